@@ -1,0 +1,1 @@
+"""The config's schema, YAML loading and overrides."""

@@ -1,0 +1,1 @@
+"""Reading tables, findings about them, and the catalogue of public ones."""

@@ -1,0 +1,1 @@
+"""Metrics, intervals, comparisons and decision rules, all computed from predictions."""

@@ -1,0 +1,1 @@
+"""Splits, and what is learned from training rows before a model sees them."""

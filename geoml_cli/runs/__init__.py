@@ -1,0 +1,1 @@
+"""The run folder's format: write, read and diff."""

@@ -1,0 +1,33 @@
+"""Users' words: matching them loosely and showing them safely."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def loose(text: str) -> str:
+    """The form in which headers and labels match: case, spacing and width ignored."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def printable(text: object) -> str:
+    """One line of text with control characters spelt out, so that a terminal cannot obey them."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Items joined by commas, cut short after `most`."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(found: str, valid: Iterable[str]) -> str:
+    """The closing words of an error: the nearest valid name, then all of them."""
+    names = {loose(name): name for name in valid}
+    nearest = difflib.get_close_matches(loose(found), names, n=1, cutoff=0.5)
+    hint = f"Did you mean '{names[nearest[0]]}'? " if nearest else ""
+    return f"{hint}Valid: {listing(names.values(), 30) or 'none'}."

@@ -1,0 +1,1 @@
+"""Tuners propose candidates; one scorer evaluates them."""
