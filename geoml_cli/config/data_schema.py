@@ -1,8 +1,22 @@
 """The config keys that say how a table is read and which of its columns are used."""
 
-from pydantic import Field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PositiveInt
 
 from geoml_cli.config.section import Label, Section, Task
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Lines = Annotated[list[PositiveInt], BeforeValidator(_as_list)]
+Marks = Annotated[list[Label], BeforeValidator(_as_list)]
+
+# The keys that say what a cell means. The others describe the layout of one file.
+MEANING_KEYS = ("columns", "decimal", "missing", "strip", "ranges", "bounds", "percent")
 
 
 class Reading(Section):
@@ -12,6 +26,42 @@ class Reading(Section):
     """The table's file, relative to the config (with `--set`: to the current folder)."""
     columns: dict[Label, Label] = Field(default={})
     """A name used in the config, and its header in the file."""
+    sheet: Label | None = None
+    """The workbook's sheet. Needed only where several sheets could be the table."""
+    encoding: str | None = None
+    """A text file's encoding, such as `big5`. UTF-8, UTF-16, GBK and cp1252 need no key."""
+    delimiter: Annotated[str, Field(pattern=r'^([^"\r\n]|tab)$')] | None = None
+    """The character between cells, or `tab`. Commas, semicolons, tabs and bars need no key."""
+    header_lines: Lines = Field(default=[])
+    """The line or lines of the file that hold the header, where it is not found unaided."""
+    first_line: PositiveInt | None = None
+    """The first line of the file whose row is used. Rows above it are listed as dropped."""
+    last_line: PositiveInt | None = None
+    """The last line of the file whose row is used. Rows below it are listed as dropped."""
+    skip_lines: Lines = Field(default=[])
+    """Lines of the file whose rows are dropped."""
+    pad_short_rows: bool = False
+    """Reads a row with too few cells as lacking its last ones. Otherwise it is an error."""
+    keep_summary_rows: bool = False
+    """Uses rows at the foot that look like totals, means or extremes of the rows above."""
+    drop_incomplete: bool | Literal["target"] = False
+    """`true` drops rows that lack a value in use; `target` only those that lack the target."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only where `1,234` or `1.234` could be read both ways."""
+    missing: Marks = Field(default=[])
+    """Marks for a missing value, such as `无` or `-999`. Blanks, NA, N/A and NaN need no key."""
+    strip: Marks = Field(default=[])
+    """Footnote marks or units to ignore before or after a number, such as the `a` of `0.5a`."""
+    ranges: Literal["midpoint", "low", "high"] | None = None
+    """The number that stands for a range such as `3977～4196`."""
+    bounds: Literal["value", "half", "missing"] | None = None
+    """How `<5` is read: as 5, as 2.5 or as missing. With `half`, `>5` is 5."""
+    percent: Literal["number", "fraction"] | None = None
+    """How `12%` is read: as 12 or as 0.12."""
+
+    def for_other_file(self, path: str | Path) -> "Reading":
+        """The keys that say what cells mean, without those that describe this file's layout."""
+        return Reading(path=str(path), **{key: getattr(self, key) for key in MEANING_KEYS})
 
 
 class Data(Reading):
@@ -30,7 +80,7 @@ class Data(Reading):
     classes: list[Label] | None = None
     """The grades, mildest first; the last is the hazard. Without it grades are unordered."""
     derive: dict[Label, str] = Field(default={})
-    """New columns, each from a formula over other columns."""
+    """New columns, each from a formula over the file's columns and earlier derived ones."""
     relabel: dict[Label, Label] = Field(default={})
     """A label in the file, and the class it counts as."""
     group: Label | None = None

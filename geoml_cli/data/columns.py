@@ -1,0 +1,239 @@
+"""A sheet's columns by the config's names, as numbers or as text."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from geoml_cli import formula
+from geoml_cli.data.cells import Names, mostly_numeric, tidy
+from geoml_cli.data.decimal_mark import DecimalMarks
+from geoml_cli.data.numbers import LARGEST, NumberReader, Unreadable, plain_numbers
+from geoml_cli.data.sheet import Sheet
+from geoml_cli.errors import ConfigKeyError, InputError
+from geoml_cli.text import listing, suggestion
+
+
+class CellError(InputError):
+    """A cell that cannot be used as it is, with the reading key that would settle it."""
+
+    def __init__(self, place: str, cell: str, problem: str, key: str | None = None) -> None:
+        super().__init__(place, cell, problem, key)
+        self.place, self.cell, self.problem, self.key = place, cell, problem, key
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}"
+
+
+def formula_inputs(derive: Mapping[str, str]) -> dict[str, list[str]]:
+    inputs = {}
+    for name, expression in derive.items():
+        try:
+            inputs[name] = formula.names_in(expression)
+        except InputError as error:
+            raise ConfigKeyError(f"data.derive.{name}", str(error)) from error
+    return inputs
+
+
+class Columns:
+    """Finds columns through `columns` and `derive`. `rows` are positions among the sheet's rows.
+
+    A file other than the main one passes the main file's mapping as `main_headers`. It may then
+    use a column's name or either header, and give a derived column directly.
+    """
+
+    def __init__(
+        self, sheet: Sheet, derive: Mapping[str, str], main_headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.sheet, self.origin = sheet, sheet.origin
+        self.headers = sheet.header.names
+        self._derive, self._inputs = derive, formula_inputs(derive)
+        self._main_headers = main_headers
+        self._names = (Names.of(self.headers), sheet.header.short_names())
+        self._marks = DecimalMarks(sheet)
+        self._plain: dict[int, tuple[np.ndarray, str | None]] = {}
+        self._derived: dict[str, np.ndarray] = {}
+        self._sources = cache(self._find_sources)
+        self._keys_used: dict[str, dict[str, None]] = {}
+        self.used: set[int] = set()
+
+    def find(self, name: str) -> int | None:
+        """The position of a column that the file itself holds."""
+        spellings = [self.origin.reading.columns.get(name, name)]
+        if self._main_headers is not None:
+            spellings += [self._main_headers.get(name, name), name]
+        for found in (names.find(spelling) for spelling in spellings for names in self._names):
+            if len(found) > 1:
+                both = listing(f"{index + 1} ('{self.headers[index]}')" for index in found)
+                raise self.origin.error(
+                    f"'{name}' matches columns {both}. Spell the one you mean exactly in "
+                    f"`{self.origin.key('columns')}`, or give them different headers."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def has(self, name: str) -> bool:
+        return all(self.find(source) is not None for source in self.sources(name))
+
+    def require(self, name: str, key: str | None) -> None:
+        """Checks that a name set by the config `key` can be read from this file."""
+        for source in self.sources(name):
+            index = self.find(source)
+            if index is None:
+                raise self._absent(source, name, key)
+            self.used.add(index)
+
+    def sources(self, name: str) -> tuple[str, ...]:
+        """The file's columns behind a name: itself, or those its formula uses."""
+        return self._sources(name, len(self._derive))
+
+    def is_derived(self, name: str) -> bool:
+        return self._is_computed(name, len(self._derive))
+
+    def texts(self, name: str, rows: np.ndarray) -> list[str]:
+        if self.is_derived(name):
+            values = self.numbers(name, rows).tolist()
+            return [f"{value:.15g}".replace("nan", "") for value in values]
+        cells = self.sheet.columns[self._index(name)]
+        return [cells[row] for row in rows.tolist()]
+
+    def numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """A column's values, NaN where missing. An unreadable cell is an error."""
+        self._derived.clear()
+        return self._numbers(name, rows, len(self._derive))
+
+    def plain(self, index: int) -> np.ndarray:
+        """A column's bare numbers in all rows, NaN for any other cell."""
+        if index not in self._plain:
+            cells = self.sheet.columns[index]
+            mark = self._marks.of(cells)
+            self._plain[index] = plain_numbers(cells, mark), mark
+        return self._plain[index][0]
+
+    def cell_error(self, name: str, row: int, problem: str, key: str | None = None) -> CellError:
+        """An error about one cell; `problem` follows its value."""
+        place = self.origin.place(self.sheet.lines[row])
+        if self.is_derived(name) and name not in self.sources(name):
+            return CellError(f"{place}, derived column '{name}'", "", f"the value {problem}", key)
+        index = self._index(name)
+        cell = tidy(self.sheet.columns[index][row])
+        shown = f"'{cell[:80]}'" if cell else "the blank cell"
+        return CellError(
+            f"{place}, column '{self.headers[index]}'", cell, f"{shown} {problem}", key
+        )
+
+    def first_gap(self, name: str, row: int) -> str:
+        """The file's column that leaves a name without a value in this row."""
+        if not self.is_derived(name):
+            return name
+        gaps = (s for s in self.sources(name) if np.isnan(self._read(s, np.array([row]))[0]))
+        return next(gaps, name)
+
+    def notes(self) -> list[str]:
+        reading = self.origin.reading
+        said = {
+            "ranges": f"Ranges read as their {reading.ranges}",
+            "bounds": f"Bounds such as <5 read as {reading.bounds}",
+            "percent": f"Percentages read as a {reading.percent}",
+            "strip": f"Marks beside numbers ({listing(reading.strip)}) ignored",
+            "decimal commas": "Commas read as decimal marks",
+            "thousands commas": "Commas read as thousands separators",
+        }
+        used = self._keys_used
+        return [f"{said[key]} in {listing(used[key])}." for key in said if key in used]
+
+    def _index(self, name: str) -> int:
+        index = self.find(name)
+        if index is None:
+            raise self._absent(name, name, None)
+        return index
+
+    def _is_computed(self, name: str, before: int) -> bool:
+        """A formula sees only the formulas above it, so `depth: depth / 1000` reads the file."""
+        if name not in list(self._derive)[:before]:
+            return False
+        if self._main_headers is None or self.find(name) is None:
+            return True
+        return all(self.find(source) is not None for source in self._formula_sources(name))
+
+    def _find_sources(self, name: str, before: int) -> tuple[str, ...]:
+        return self._formula_sources(name) if self._is_computed(name, before) else (name,)
+
+    def _formula_sources(self, name: str) -> tuple[str, ...]:
+        place = list(self._derive).index(name)
+        sources = (source for used in self._inputs[name] for source in self._sources(used, place))
+        return tuple(dict.fromkeys(sources))
+
+    def _numbers(self, name: str, rows: np.ndarray, before: int) -> np.ndarray:
+        if not self._is_computed(name, before):
+            return self._read(name, rows)
+        if name not in self._derived:
+            self._derived[name] = self._compute(name, rows)
+        return self._derived[name]
+
+    def _compute(self, name: str, rows: np.ndarray) -> np.ndarray:
+        place = list(self._derive).index(name)
+        inputs = {used: self._numbers(used, rows, place) for used in self._inputs[name]}
+        values = np.broadcast_to(formula.evaluate(self._derive[name], inputs), rows.shape) + 0.0
+        gaps = np.isnan([np.zeros(len(rows)), *inputs.values()]).any(axis=0)
+        for row in np.flatnonzero(~(np.abs(values) <= LARGEST) & ~gaps)[:1]:
+            given = listing(f"{used} = {column[row]:g}" for used, column in inputs.items())
+            raise self.origin.error(
+                f"`data.derive.{name}` ({self._derive[name]}) gives {values[row]:g} from {given}. "
+                f"Correct the row or the formula, or drop it with `{self.origin.key('skip_lines')}`.",
+                self.sheet.lines[rows[row]],
+            )
+        return values
+
+    def _read(self, name: str, rows: np.ndarray) -> np.ndarray:
+        index = self._index(name)
+        values = self.plain(index)[rows]
+        cells, mark = self.sheet.columns[index], self._plain[index][1]
+        reader = NumberReader(self.origin, mark)
+        read = cache(reader.read)
+        for position in np.flatnonzero(np.isnan(values)).tolist():
+            try:
+                values[position] = read(cells[rows[position]])
+            except Unreadable as error:
+                raise self._unreadable(name, rows[position], error) from None
+        values[np.isin(values, plain_numbers(self.origin.reading.missing, "."))] = np.nan
+        commas = ["decimal commas"] if mark == "," else []
+        for key in [*reader.keys_used, *commas]:
+            self._keys_used.setdefault(key, {})[self.headers[index]] = None
+        return values
+
+    def _unreadable(self, name: str, row: int, error: Unreadable) -> CellError:
+        problem, key = str(error), error.key
+        if key in ("missing", "strip") and not mostly_numeric(
+            self.sheet.columns[self._index(name)]
+        ):
+            problem += f" If the column holds categories, list '{name}' in `data.categorical`."
+        elif key == "missing" and self.sheet.lines[row]:
+            skip = f"{self.origin.key('skip_lines')}: [{self.sheet.lines[row]}]"
+            problem += f" If the row is not data, set `{skip}`."
+        return self.cell_error(name, row, problem, key)
+
+    def _absent(self, source: str, name: str, key: str | None) -> InputError:
+        header = self.origin.reading.columns.get(source, source)
+        purpose = f", which '{name}' is derived from" if source != name else ""
+        cut = "delimiter" if len(self.headers) == 1 else "header_lines"
+        problem = (
+            f"{self.origin.name} has no column '{header}'{purpose}. "
+            f"{suggestion(header, (text[:80] for text in self.headers if text))} "
+            f"`{self.origin.key('columns')}` maps a name to another header; "
+            f"if these are not the headers, set `{self.origin.key(cut)}`."
+        )
+        if key is None:
+            return InputError(problem)
+        if header != source:
+            return ConfigKeyError(self.origin.key(f"columns.{source}"), problem)
+        return ConfigKeyError(key if source == name else f"data.derive.{name}", problem)
+
+
+def wanted_headers(
+    names: Sequence[str], derive: Mapping[str, str], *mappings: Mapping[str, str]
+) -> set[str]:
+    """Every header that the config may mean, which is how the header's line is recognised."""
+    inputs = (name for used in formula_inputs(derive).values() for name in used)
+    return {*names, *inputs, *(header for mapping in mappings for header in mapping.values())}

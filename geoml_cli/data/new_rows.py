@@ -1,0 +1,72 @@
+"""Rows to predict: their features, read as the training table's were."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.data.cases import read_features, refuse_gaps
+from geoml_cli.data.columns import Columns, wanted_headers
+from geoml_cli.data.grid import Origin, read_source
+from geoml_cli.data.header import Header
+from geoml_cli.data.labels import encode
+from geoml_cli.data.sheet import Sheet, read_sheet, spell_lines
+from geoml_cli.errors import InputError
+from geoml_cli.text import listing
+
+Categories = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class NewRows:
+    header: list[str]
+    # Every column of the input as text, one list per row.
+    cells: list[list[str]]
+    # Laid out as `Table.X`. A category that training did not have is -1.
+    X: np.ndarray
+    # How the file was read, with any lines that were not taken as rows.
+    notes: tuple[str, ...] = ()
+
+
+def load_new_rows(data: Data, reading: Reading, categories: Categories, *, impute: bool) -> NewRows:
+    """Reads the file of `reading`. Incomplete rows and summary rows are never dropped."""
+    source = read_source(Path(reading.path or ""), "TABLE")
+    wanted = wanted_headers(data.features, data.derive, data.columns, reading.columns)
+    sheet = read_sheet(source.content, Origin(str(source.path), reading), wanted)
+    return _new_rows(Columns(sheet, data.derive, data.columns), data, categories, impute)
+
+
+def new_rows_from_values(
+    data: Data, values: Mapping[str, str], categories: Categories, *, impute: bool
+) -> NewRows:
+    """One row from values typed on the command line."""
+    reading = data.for_other_file("").model_copy(update={"decimal": None})
+    header = Header([], [[name] for name in values])
+    cells = [(value,) for value in values.values()]
+    sheet = Sheet(Origin("--value", reading), header, list(cells), [1], [0], [], [])
+    columns = Columns(sheet, data.derive, data.columns)
+    for name in data.features:
+        if not columns.has(name):
+            lacking = next(s for s in columns.sources(name) if columns.find(s) is None)
+            given = f"No value for '{lacking}' among {listing(values)}"
+            raise InputError(f"{given}. Add --value {lacking}=VALUE.")
+    return _new_rows(columns, data, categories, impute)
+
+
+def _new_rows(columns: Columns, data: Data, categories: Categories, impute: bool) -> NewRows:
+    sheet, rows = columns.sheet, np.arange(len(columns.sheet.rows))
+    for name in data.features:
+        columns.require(name, None)
+    values = read_features(columns, data, rows)
+    if not impute:
+        fix = "Fill it in, or predict with a model that was trained with `preprocess.impute`."
+        refuse_gaps(columns, rows, values, fix)
+    for name in data.categorical:
+        values[name] = encode(values[name].tolist(), categories[name])
+    notes = [*sheet.notes, *columns.notes()]
+    if sheet.dropped:
+        notes.append(f"Dropped as asked: {spell_lines([row.line for row in sheet.dropped])}.")
+    cells = [list(row) for row in zip(*sheet.columns, strict=True)]
+    return NewRows(columns.headers, cells, np.column_stack(list(values.values())), tuple(notes))

@@ -1,0 +1,140 @@
+"""Arithmetic over columns, for `derive` and the `formula` model. Nothing else can be written."""
+
+import ast
+import functools
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+from simpleeval import SimpleEval
+
+from geoml_cli.errors import InputError
+
+LONGEST = 1_000  # characters
+DEEPEST = 100  # nested operations
+
+
+def _as_number(comparison: np.ufunc) -> Callable[..., np.ndarray]:
+    return lambda left, right: comparison(left, right).astype(float)
+
+
+# Everything is computed in floats, so a huge power overflows at once instead of filling memory.
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Lt: _as_number(np.less),
+    ast.LtE: _as_number(np.less_equal),
+    ast.Gt: _as_number(np.greater),
+    ast.GtE: _as_number(np.greater_equal),
+    ast.Eq: _as_number(np.equal),
+    ast.NotEq: _as_number(np.not_equal),
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "ln": np.log,
+    "log": np.log,
+    "log10": np.log10,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "atan": np.arctan,
+    "radians": np.radians,
+    "degrees": np.degrees,
+    "min": lambda *values: functools.reduce(np.minimum, values),
+    "max": lambda *values: functools.reduce(np.maximum, values),
+    "where": np.where,
+}
+_ARGUMENTS = {"min": range(2, LONGEST), "max": range(2, LONGEST), "where": range(3, 4)}
+_SIGNS = str.maketrans(
+    {"^": "**", "×": "*", "÷": "/", "−": "-", "（": "(", "）": ")", "，": ",", "\n": " "}
+)
+_ALLOWED = (
+    "A formula holds numbers, pi, column names, + - * / ^, single comparisons and the functions "
+    f"{', '.join(_FUNCTIONS)}. Put a header with spaces or signs in backticks: `σθ/MPa`."
+)
+
+
+def names_in(expression: str) -> list[str]:
+    """The columns that a formula uses, in order. Raises InputError if it is not allowed."""
+    return list(dict.fromkeys(_Formula(expression).columns.values()))
+
+
+def evaluate(expression: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    """One value per row: NaN where an input is missing, NaN or infinite where it is undefined."""
+    formula = _Formula(expression)
+    absent = [name for name in formula.columns.values() if name not in columns]
+    if absent:
+        raise InputError(f"The formula '{expression}' uses '{absent[0]}', which is not a column.")
+    inputs = {key: np.asarray(columns[name], float) for key, name in formula.columns.items()}
+    evaluator = SimpleEval(_OPERATORS, _FUNCTIONS, {"pi": np.pi, **inputs})
+    with np.errstate(all="ignore"):  # callers name the rows whose result is not finite
+        result = evaluator.eval(expression, previously_parsed=formula.tree)
+    values = np.full(np.shape(next(iter(columns.values()), 0.0)), result, dtype=float)
+    for column in inputs.values():
+        values[np.isnan(column)] = np.nan  # a comparison would otherwise hide the gap
+    return values
+
+
+class _Formula:
+    """A checked syntax tree, and the column behind each of its identifiers."""
+
+    def __init__(self, expression: str) -> None:
+        self._expression = expression
+        self._quoted: dict[str, str] = {}
+        self.columns: dict[str, str] = {}
+        self.tree = self._parse()
+        self._check(self.tree, depth=0)
+
+    def _parse(self) -> ast.expr:
+        if len(self._expression) > LONGEST:
+            self._refuse(f"is longer than {LONGEST} characters")
+        code = re.sub(r"`([^`]+)`", self._identifier, self._expression).translate(_SIGNS)
+        if re.search(r"[#'\"\\]", code):  # Python would drop whatever follows a '#'
+            self._refuse("holds a quote, backslash or '#'")
+        try:
+            return ast.parse(code.strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            self._refuse("cannot be read")
+
+    def _identifier(self, quoted: re.Match[str]) -> str:
+        identifier = f"_quoted_{len(self._quoted)}"
+        self._quoted[identifier] = quoted[1]
+        return f" {identifier} "
+
+    def _check(self, node: ast.expr, depth: int) -> None:
+        if depth > DEEPEST:
+            self._refuse(f"nests more than {DEEPEST} operations")
+        for operand in self._operands(node):
+            self._check(operand, depth + 1)
+
+    def _operands(self, node: ast.expr) -> list[ast.expr]:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                node.value = float(str(number + 0))  # through text, a huge integer becomes inf
+                return []
+            case ast.Name(id=identifier):
+                if identifier != "pi":
+                    self.columns[identifier] = self._quoted.get(identifier, identifier)
+                return []
+            case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
+                return [operand]
+            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+                return [left, right]
+            case ast.Compare(left, [comparison], [right]) if type(comparison) in _OPERATORS:
+                return [left, right]
+            case ast.Call(ast.Name(id=function), arguments, []) if function in _FUNCTIONS:
+                if len(arguments) not in _ARGUMENTS.get(function, range(1, 2)):
+                    self._refuse(f"gives {function} the wrong number of values")
+                return arguments
+        self._refuse("holds something that is not allowed")
+
+    def _refuse(self, problem: str) -> NoReturn:
+        raise InputError(f"The formula '{self._expression[:200]}' {problem}. {_ALLOWED}")
