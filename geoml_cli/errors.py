@@ -1,5 +1,7 @@
 """The failures that reach the user as one message and an exit code."""
 
+import os
+
 
 class GeomlError(Exception):
     """Work that could not be finished, for a reason the message explains."""
@@ -23,3 +25,12 @@ class ConfigKeyError(InputError):
 
     def __str__(self) -> str:
         return f"{self.key}: {self.problem}"
+
+
+def describe_failure(error: Exception) -> tuple[str, int]:
+    """The message and exit code for any failure. GEOML_DEBUG=1 lets an unexpected one through."""
+    if isinstance(error, GeomlError):
+        return str(error), error.exit_code
+    if os.environ.get("GEOML_DEBUG"):
+        raise error
+    return f"{type(error).__name__}: {error}\nSet GEOML_DEBUG=1 for the traceback.", 3

@@ -25,9 +25,15 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def nearest(found: str, valid: Iterable[str]) -> str | None:
+    names = {loose(name): name for name in valid}
+    matches = difflib.get_close_matches(loose(found), names, n=1, cutoff=0.5)
+    return names[matches[0]] if matches else None
+
+
 def suggestion(found: str, valid: Iterable[str]) -> str:
     """The closing words of an error: the nearest valid name, then all of them."""
-    names = {loose(name): name for name in valid}
-    nearest = difflib.get_close_matches(loose(found), names, n=1, cutoff=0.5)
-    hint = f"Did you mean '{names[nearest[0]]}'? " if nearest else ""
-    return f"{hint}Valid: {listing(names.values(), 30) or 'none'}."
+    names = list(valid)
+    guess = nearest(found, names)
+    hint = f"Did you mean '{guess}'? " if guess else ""
+    return f"{hint}Valid: {listing(names, 30) or 'none'}."

@@ -12,7 +12,7 @@ def _as_text(value: object) -> object:
 
 
 # A column or class name, which YAML may have read as a number.
-Label = Annotated[str, BeforeValidator(_as_text)]
+Label = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Task = Literal["classification", "regression"]
 
 

@@ -1,0 +1,135 @@
+"""Merges a config with the files it extends and with overrides, remembering who set each key."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from os.path import isfile
+from pathlib import Path
+from typing import Any
+
+from geoml_cli import limits
+from geoml_cli.config import yaml_io
+from geoml_cli.config.sections import keys_of, section_at
+from geoml_cli.config.yaml_io import KeyPath
+from geoml_cli.decoding import decode
+from geoml_cli.errors import InputError
+
+MOST_EXTENDS = 20
+
+
+@dataclass
+class Layers:
+    """The merged values, and where each key was last set."""
+
+    file: Path
+    values: dict[str, Any] = field(default_factory=dict)
+    origins: dict[KeyPath, str] = field(default_factory=dict)
+
+    def where(self, key: KeyPath) -> str:
+        """The origin of the key, or of the nearest parent that has one."""
+        if len(key) > 2 and key[0] in ("require", "sweep") and key[:2] not in self.origins:
+            key = _rejoin_dotted(key)
+        parents = (key[:end] for end in range(len(key), 0, -1))
+        return next((self.origins[at] for at in parents if at in self.origins), str(self.file))
+
+    def add_file(self, path: Path, chain: Sequence[Path] = ()) -> None:
+        values, lines = _read(path)
+        origins = {key: f"{path}, line {line}" for key, line in lines.items()}
+        if (parent := values.pop("extends", None)) is not None:
+            at, chain = origins["extends",], [*chain, path.resolve()]
+            if not isinstance(parent, str) or not isfile(path.parent / parent):  # noqa: PTH113
+                raise InputError(f"{at}: extends: no config file '{parent}' beside this one.")
+            if (path.parent / parent).resolve() in chain or len(chain) > MOST_EXTENDS:
+                raise InputError(f"{at}: extends: '{parent}' leads in a circle, or too far back.")
+            self.add_file(path.parent / parent, chain)
+        _anchor_paths(values, path.parent)
+        self.origins |= origins
+        _merge(self.values, values, ())
+
+    def set(self, key: KeyPath, value: Any, origin: str) -> None:
+        """Replaces one key's whole value; None removes it."""
+        if key[0] in ("require", "sweep") and len(key) > 2:
+            key = _rejoin_dotted(key)
+        layer = deepcopy(value)
+        for part in reversed(key):
+            layer = {part: layer}
+        _anchor_paths(layer, Path())
+        holder: Any = self.values
+        for part in key[:-1]:
+            holder = holder.get(part) if isinstance(holder, dict) else None
+        if value is None and key[:-1] == ("models",) and key[-1] not in (holder or {}):
+            raise InputError(f"{origin}: there is no model '{key[-1]}' to remove.")
+        if isinstance(holder, dict) and isinstance(holder.get(key[-1]), dict):
+            holder[key[-1]] = {}
+        self.origins = {at: was for at, was in self.origins.items() if at[: len(key)] != key}
+        self.origins |= {key[:end]: origin for end in range(1, len(key) + 1)} | self.origins
+        self.origins[key] = origin
+        _merge(self.values, layer, ())
+
+
+def _rejoin_dotted(key: KeyPath) -> KeyPath:
+    """The keys of `require` and `sweep` hold dots themselves."""
+    if key[0] == "require" and key[-1] in ("min", "max"):
+        return key[0], ".".join(key[1:-1]), key[-1]
+    return key[0], ".".join(key[1:])
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(limits.YAML_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the config ({error.strerror}).") from None
+    if len(raw) > limits.YAML_BYTES:
+        raise InputError(
+            f"{path}: past the limit of {limits.YAML_BYTES:,} bytes for a config. "
+            "Data belongs in the table that data.path names."
+        )
+    values, lines = yaml_io.parse(decode(raw, str(path)), str(path))
+    if not isinstance(values, dict):
+        raise InputError(
+            f"{path}: expected a YAML config with the keys data and models. "
+            "`geoml init TABLE --target COLUMN` writes one for a table."
+        )
+    return values, lines
+
+
+def _anchor_paths(layer: dict[str, Any], folder: Path) -> None:
+    """Makes a layer's file paths absolute, since each layer has its own folder."""
+
+    def anchored(path: Any) -> Any:
+        if not isinstance(path, str):
+            return path
+        return str(Path.home() / path[2:] if path.startswith("~/") else folder.absolute() / path)
+
+    sweep = layer.get("sweep")
+    for name in ("data", "split"):
+        if isinstance(section := layer.get(name), dict) and "path" in section:
+            section["path"] = anchored(section["path"])
+        if isinstance(sweep, dict) and isinstance(paths := sweep.get(f"{name}.path"), list):
+            sweep[f"{name}.path"] = [anchored(path) for path in paths]
+
+
+def _merge(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:
+    _drop_superseded(old, new, path)
+    # Here null is a value in its own right: `max_depth: null`, or `impute: null` for one model.
+    keeps_null = len(path) == 3 and path[0] == "models" and path[2] != "tune"
+    for key, value in new.items():
+        if isinstance(value, dict):
+            if not isinstance(old.get(key), dict):
+                old[key] = {}
+            _merge(old[key], value, (*path, key))
+        elif value is None and not keeps_null:
+            old.pop(key, None)
+        else:
+            old[key] = value
+
+
+def _drop_superseded(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:
+    """A new method sheds the inherited keys that it lacks, and a new table the old one's name."""
+    if path == ("data",) and (new.get("path") or new.get("dataset")):
+        old.pop("path", None)
+        old.pop("dataset", None)
+    if "method" in new and (section := section_at(path, new["method"])):
+        for key in old.keys() - set(keys_of(section)):
+            del old[key]

@@ -1,0 +1,105 @@
+"""The reference that is generated from the declarations: for `geoml models`, `schema` and docs."""
+
+from typing import Any
+
+from geoml_cli.config.schema import Config
+from geoml_cli.config.section import Section
+from geoml_cli.config.sections import ANY_NAME, keys_of, method_of, sections_at
+from geoml_cli.evaluation.metrics import METRICS
+from geoml_cli.models import declared
+from geoml_cli.models.declaration import Model, Param, spell
+
+_JSON_TYPES = {int: "integer", float: "number", str: "string", list: "array"}
+
+
+def one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+def section_keys(section: type[Section]) -> list[dict[str, str]]:
+    rows = []
+    for key, spec in zip(keys_of(section), section.model_fields.values(), strict=True):
+        default = "required" if spec.is_required() else "" if spec.default_factory else spec.default
+        if key != "method":
+            shown = "" if default in (None, [], {}) else spell(default)
+            rows.append({"key": key, "default": shown, "meaning": one_line(spec.description)})
+    return rows
+
+
+def _param_row(name: str, param: Param) -> dict[str, str]:
+    defaults = param.default.values() if isinstance(param.default, dict) else [param.default]
+    only = [param.task] if param.task else []
+    only += [f"{param.when[0]} {', '.join(param.when[1])}"] if param.when else []
+    return {
+        "parameter": name,
+        "default": " / ".join(map(spell, defaults)),
+        "values": param.allowed(),
+        "meaning": param.doc + (f" Only for {' and '.join(only)}." if only else ""),
+    }
+
+
+def _describe(model: Model) -> dict[str, Any]:
+    limit = f" At most {model.most_rows:,} training rows." if model.most_rows else ""
+    return {
+        "summary": f"{model.summary} For {' and '.join(model.tasks)}.{limit}",
+        "keys": [_param_row(name, param) for name, param in model.params.items()],
+        "space": spell(dict(model.space)).replace('"', "") if model.space else "",
+    }
+
+
+def catalogue_of_parts() -> dict[str, Any]:
+    return {
+        "models": {name: _describe(model) for name, model in declared().items()},
+        "tuners": {
+            method_of(tuner): {"summary": one_line(tuner.__doc__), "keys": section_keys(tuner)}
+            for tuner in sections_at(("models", ANY_NAME, "tune"))
+        },
+        "metrics": [
+            {
+                "metric": metric.name,
+                "task": metric.task,
+                "better": "higher" if metric.sign > 0 else "lower",
+                "meaning": metric.summary + (f" Needs {metric.needs}." if metric.needs else ""),
+            }
+            for metric in METRICS.values()
+        ],
+    }
+
+
+def _param_schema(param: Param) -> dict[str, Any]:
+    bounds = {"exclusiveMinimum": param.above, "minimum": param.low, "maximum": param.high}
+    forms: list[dict[str, Any]] = [{"enum": list(param.words)}] if param.words else []
+    if param.kind:
+        forms.append(
+            {"type": _JSON_TYPES[param.kind]} | {k: v for k, v in bounds.items() if v is not None}
+        )
+    if param.or_share:
+        forms.append({"type": "number", "exclusiveMinimum": 0, "maximum": 1})
+    return {"description": param.doc, "anyOf": forms}
+
+
+def _rule_for(model: Model) -> dict[str, Any]:
+    params = {name: _param_schema(param) for name, param in model.params.items()}
+    return {
+        "if": {"properties": {"type": {"const": model.type}}, "required": ["type"]},
+        "then": {"properties": {"params": {"properties": params, "additionalProperties": False}}},
+    }
+
+
+def json_schema() -> dict[str, Any]:
+    """The schema of one file. With `extends`, what is required may come from the other file."""
+    schema = Config.model_json_schema()
+    model = schema["$defs"]["ModelConfig"]
+    model["properties"]["type"]["enum"] = list(declared())
+    model["allOf"] = [_rule_for(declaration) for declaration in declared().values()]
+    whole = {key: schema.pop(key) for key in ("properties", "required", "additionalProperties")}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "properties": {
+            key: {"description": spec["description"]} for key, spec in whole["properties"].items()
+        },
+        "additionalProperties": False,
+        "if": {"not": {"required": ["extends"]}},
+        "then": whole,
+    }

@@ -1,0 +1,151 @@
+"""The config's keys."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.config.section import Label, Section
+from geoml_cli.config.tune_schema import Tune
+
+TestSize = Annotated[int | float, Field(gt=0)]
+
+
+class Selection(Section):
+    """Backward elimination: a forest ranks the features and the weakest is dropped, in turn."""
+
+    keep: Annotated[int, Field(ge=1)] | Literal["cv"]
+    """How many features to keep, or `cv` for the count at which a forest cross-validates best."""
+    folds: int = Field(default=5, ge=2)
+    """Inner folds behind `keep: cv`."""
+    trees: int = Field(default=100, ge=1, le=10_000)
+    """Trees in each ranking forest."""
+
+
+class Preprocess(Section):
+    """Steps fitted on training rows only, in this order: impute, select, scale, oversample."""
+
+    impute: Literal["median", "mean"] | None = None
+    """Fills missing values (categories: with the commonest). Without it they are an error."""
+    select: Selection | None = None
+    """Drops the weakest features."""
+    scale: Literal["minmax", "zscore", "quantile", "none"] = "minmax"
+    """Puts numeric features on one scale."""
+    oversample: Literal["random", "smote", "none"] = "none"
+    """Brings every class up to the largest, with copies or with SMOTE's interpolated rows."""
+    smote_neighbors: int = Field(default=5, ge=1)
+    """Neighbours that SMOTE interpolates between."""
+
+
+class Seeded(Section):
+    feature_sets: list[list[Label]] = Field(default=[])
+    """Rows identical in any of these sets also stay together. A sweep fills it in."""
+
+
+class Shuffle(Seeded):
+    """One stratified random split."""
+
+    method: Literal["shuffle"]
+    test_size: TestSize = 0.3
+    """A share below 1, rounded up to whole rows, or a number of rows."""
+
+
+class KFold(Seeded):
+    """Repeated stratified k-fold, with all tuning redone inside each fold."""
+
+    method: Literal["kfold"]
+    folds: int = Field(default=10, ge=2)
+    """Folds in each repeat; at most one per block."""
+    repeats: int = Field(default=3, ge=1, le=1000)
+    """How many times the rows are dealt into folds."""
+
+
+class LeaveOneOut(Seeded):
+    """Tests each block in turn: a row, a set of identical rows, or a group."""
+
+    method: Literal["loo"]
+
+
+class Last(Seeded):
+    """Tests the last rows of the table."""
+
+    method: Literal["last"]
+    test_size: TestSize = 0.3
+    """A share below 1, rounded up to whole rows, or a number of rows."""
+
+
+class TestFile(Seeded, Reading):
+    """Trains on the whole table and tests on another file."""
+
+    method: Literal["file"]
+    path: str
+    """The test file, relative to the config (with `--set`: to the current folder)."""
+
+
+Split = Annotated[Shuffle | KFold | LeaveOneOut | Last | TestFile, Field(discriminator="method")]
+
+
+class Decision(Section):
+    """How class scores become a grade. Learned from out-of-fold scores of the training rows."""
+
+    calibrate: bool = False
+    """Turns scores into calibrated probabilities; the grade is then the likeliest."""
+    costs: list[list[Annotated[float, Field(ge=0)]]] | None = None
+    """Cost of each outcome, rows actual and columns predicted; picks the cheapest grade."""
+    min_recall: float | None = Field(default=None, gt=0, le=1)
+    """Calls the hazard class readily enough to find at least this share of its rows."""
+
+
+class ModelConfig(Section):
+    """One model of the comparison."""
+
+    type: str
+    """A model type (`geoml models`)."""
+    params: dict[str, Any] = Field(default={})
+    """Fixed parameters, by scikit-learn's names."""
+    base: Label | None = None
+    """For `adaboost`: the model whose parameters, as tuned on the same rows, are boosted."""
+    tune: Tune | None = None
+    """Chooses parameters by cross-validation inside the training rows."""
+    curves: dict[str, list[Any]] = Field(default={})
+    """Parameter values for which to save inner-fold error against rounds, trees or neighbours."""
+    preprocess: Preprocess = Field(default_factory=Preprocess)
+    """Keys that differ from the run's `preprocess`, or from the base model's."""
+    decision: Decision = Field(default_factory=Decision)
+    """Keys that differ from the run's `decision`."""
+
+
+class Gate(Section):
+    """Bounds on a number in metrics.json."""
+
+    min: float | None = None
+    """The lowest value that passes."""
+    max: float | None = None
+    """The highest value that passes."""
+
+
+class Config(Section):
+    """A geoml run."""
+
+    extends: str | None = Field(default=None, exclude=True)
+    """A config to start from. Mappings merge, lists replace, and null removes a key."""
+    name: Label = Field(default="", max_length=200)
+    """Names the run folder. Default: the file's stem."""
+    seed: int = Field(default=0, ge=0)
+    """Every random draw derives from it."""
+    data: Data
+    """The table."""
+    preprocess: Preprocess = Field(default_factory=Preprocess)
+    """Preprocessing for every model."""
+    split: Split = Field(default_factory=lambda: KFold(method="kfold"))
+    """How rows are held out. Default: `kfold`, 10 folds, 3 repeats."""
+    models: dict[Label, ModelConfig] = Field(min_length=1)
+    """The models to compare, by name."""
+    decision: Decision = Field(default_factory=Decision)
+    """Calibration and the decision rule, for every model that learns."""
+    permutation_importance: int = Field(default=0, ge=0, le=1000)
+    """Shuffles per feature when measuring importance on held-out rows; 0 skips it."""
+    require: dict[str, Gate] = Field(default={})
+    """Gates such as `svm.test.accuracy: {min: 0.5}`. A missed one makes the exit code 1."""
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})
+    """Dotted keys and their values. Every combination becomes a run."""

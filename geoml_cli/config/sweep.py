@@ -1,0 +1,46 @@
+"""A `sweep` becomes one config per combination of its values."""
+
+import math
+from itertools import product
+from typing import Any
+
+from geoml_cli import limits
+from geoml_cli.config.load import LoadedConfig
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.models.declaration import spell
+
+
+def expand(given: LoadedConfig) -> list[tuple[dict[str, Any], LoadedConfig]]:
+    """Each run's swept values, and its config."""
+    sweep = given.config.sweep
+    if not sweep:
+        return [({}, given)]
+    with given.locating_errors():
+        _check(sweep)
+    variants = []
+    for number, values in enumerate(product(*sweep.values()), 1):
+        swept = dict(zip(sweep, values, strict=True))
+        variant = given.changed(
+            {"sweep": None, "name": f"{given.config.name[:190]}_{number}"}, "sweep"
+        )
+        origin = ", ".join(f"{key} = {spell(value)}" for key, value in swept.items())
+        variants.append(
+            (swept, variant.changed(swept, f"{given.layers.where(('sweep',))} (sweep: {origin})"))
+        )
+    # Rows that are identical under any of the feature sets stay together in all the runs.
+    sets = [
+        list(names) for names in dict.fromkeys(tuple(v.config.data.features) for _, v in variants)
+    ]
+    if len(sets) > 1:
+        return [(swept, v.changed({"split.feature_sets": sets}, "sweep")) for swept, v in variants]
+    return variants
+
+
+def _check(sweep: dict[str, list[Any]]) -> None:
+    for key in sweep:
+        if not all(key.split(".")) or key.split(".")[0] in ("sweep", "extends"):
+            raise ConfigKeyError(f"sweep.{key}", "expected a dotted key, such as preprocess.scale.")
+    if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_RUNS:
+        raise ConfigKeyError(
+            "sweep", f"{count:,} runs pass the limit of {limits.SWEEP_RUNS:,}. Use fewer values."
+        )

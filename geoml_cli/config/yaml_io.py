@@ -1,0 +1,131 @@
+"""YAML as people mean it: `1e-3` is a number, `No` is a word, and a repeated key is an error."""
+
+import re
+from typing import Any, ClassVar
+
+import yaml
+
+from geoml_cli import limits
+from geoml_cli.errors import InputError
+
+KeyPath = tuple[str, ...]
+_TAG = "tag:yaml.org,2002:"
+# YAML 1.2's plain scalars. A number with a leading zero is a label, so it stays text.
+_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]{0,99})",
+    "float": r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers: ClassVar[dict] = {}  # type: ignore[misc]
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes whatever this loader, or one for YAML 1.1, would not read back as text."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        flat = not any(isinstance(item, dict) for item in data)
+        return self.represent_sequence(_TAG + "seq", data, flow_style=flat)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+for _name, _pattern in _SCALARS.items():
+    for _side in (_Loader, _Dumper):
+        _side.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
+
+
+def dump(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def parse(text: str, origin: str) -> tuple[Any, dict[KeyPath, int]]:
+    """The document's value, with every key as text, and the line of each key."""
+    builder = _Builder(origin)
+    try:
+        builder.refuse_deep_nesting(text)
+        root = yaml.compose(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"{origin}{line}: not valid YAML ({error.problem}). Check the indentation, brackets "
+            "and quotes there, and that each colon is followed by a space."
+        ) from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        raise InputError(f"{origin}: not valid YAML ({str(error).splitlines()[0]}).") from None
+    return (None if root is None else builder.build(root, ())), builder.lines
+
+
+class _Builder:
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self.lines: dict[KeyPath, int] = {}
+        self.values = 0
+        self.constructor = _Loader("")
+
+    def refuse(self, at: Any, problem: str) -> InputError:
+        return InputError(f"{self.origin}, line {at.start_mark.line + 1}: {problem}")
+
+    def check_depth(self, at: Any, depth: int) -> None:
+        if depth > limits.YAML_DEPTH:
+            raise self.refuse(at, f"nested past the limit of {limits.YAML_DEPTH} levels.")
+
+    def refuse_deep_nesting(self, text: str) -> None:
+        """Before composing, which recurses once per level."""
+        depth = 0
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            self.check_depth(event, depth)
+
+    def build(self, node: yaml.Node, path: KeyPath, depth: int = 0) -> Any:
+        self.check_depth(node, depth)
+        self.values += 1
+        if self.values > limits.YAML_VALUES:
+            raise self.refuse(
+                node, f"aliases expand past the limit of {limits.YAML_VALUES:,} values; use fewer."
+            )
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, path, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [
+                self.build(item, (*path, str(i)), depth + 1) for i, item in enumerate(node.value)
+            ]
+        return self.scalar(node)
+
+    def scalar(self, node: yaml.Node) -> Any:
+        kind = node.tag.removeprefix(_TAG)
+        if re.search("[\0\ud800-\udfff]", node.value):
+            raise self.refuse(node, "an escape here stands for no character; remove it.")
+        if kind in ("str", "merge"):
+            return node.value
+        if kind not in _SCALARS or not re.fullmatch(_SCALARS[kind], node.value):
+            raise self.refuse(node, f"the tag {node.tag} is not supported here; remove it.")
+        return self.constructor.construct_object(node)
+
+    def mapping(self, node: yaml.MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self.refuse(key, "a key must be a name, not a list or mapping.")
+            self.scalar(key)
+            if key.tag == _TAG + "merge":
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(source, yaml.MappingNode):
+                        raise self.refuse(key, "`<<` takes a mapping or a list of mappings.")
+                    merged = self.build(source, path, depth) | merged
+                continue
+            here = (*path, key.value)
+            if key.value in own:
+                first = self.lines[here]
+                raise self.refuse(key, f"'{key.value}' is already set on line {first}; keep one.")
+            self.lines[here] = key.start_mark.line + 1
+            own[key.value] = self.build(value, here, depth)
+        return merged | own

@@ -1,0 +1,224 @@
+"""Every metric, declared once for tuning, reporting, intervals and the docs. NaN is undefined."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoml_cli.evaluation.outcomes import Outcomes, mean_of_defined, ratio
+from geoml_cli.evaluation.roc import auc
+
+Compute = Callable[[Outcomes], np.ndarray]
+CLASSIFICATION, REGRESSION = "classification", "regression"
+HEADLINE = {CLASSIFICATION: "accuracy", REGRESSION: "rmse"}
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    compute: Compute
+    task: str = CLASSIFICATION
+    # 1 where higher is better, -1 where lower is.
+    sign: int = 1
+    # "order" of the grades, or "probabilities".
+    needs: str | None = None
+    # The scale on which its interval is built: "share", "error" or "r2".
+    interval: str | None = None
+    undefined_when: str = ""
+    # Gives one value per class; tuning then takes the class that `tune.class` names.
+    per_class: bool = False
+
+    @property
+    def summary(self) -> str:
+        return self.compute.__doc__ or ""
+
+
+METRICS: dict[str, Metric] = {}
+
+
+def metric(name: str | None = None, **traits: object) -> Callable[[Compute], Compute]:
+    def declare(compute: Compute) -> Compute:
+        key = name or compute.__name__
+        METRICS[key] = Metric(key, compute, **traits)  # type: ignore[arg-type]
+        return compute
+
+    return declare
+
+
+def _hits(outcomes: Outcomes) -> np.ndarray:
+    return np.diagonal(outcomes.confusion, axis1=1, axis2=2)
+
+
+def _macro(outcomes: Outcomes, per_class: np.ndarray) -> np.ndarray:
+    """As in scikit-learn, over the classes that occur or are predicted, counting undefined as 0.
+
+    Leaving out a class that is never predicted would reward a model for ignoring it.
+    """
+    seen = outcomes.confusion.sum(axis=1) + outcomes.confusion.sum(axis=2) > 0
+    return ratio(np.nansum(per_class, axis=1), seen.sum(axis=1))
+
+
+@metric(interval="share")
+def accuracy(outcomes: Outcomes) -> np.ndarray:
+    """Share of rows graded rightly."""
+    return outcomes.mean(outcomes.predicted == outcomes.actual)
+
+
+@metric()
+def balanced_accuracy(outcomes: Outcomes) -> np.ndarray:
+    """Mean recall of the classes that occur."""
+    return mean_of_defined(recall(outcomes))
+
+
+@metric(per_class=True, undefined_when="the class is never predicted")
+def precision(outcomes: Outcomes) -> np.ndarray:
+    """Share of the rows called a class that belong to it."""
+    return ratio(_hits(outcomes), outcomes.confusion.sum(axis=1))
+
+
+@metric(per_class=True, undefined_when="the class has no rows here")
+def recall(outcomes: Outcomes) -> np.ndarray:
+    """Share of a class's rows that are found."""
+    return ratio(_hits(outcomes), outcomes.confusion.sum(axis=2))
+
+
+@metric(per_class=True, undefined_when="the class neither occurs here nor is predicted")
+def f1(outcomes: Outcomes) -> np.ndarray:
+    """Harmonic mean of a class's precision and recall."""
+    confusion = outcomes.confusion
+    return ratio(2 * _hits(outcomes), confusion.sum(axis=1) + confusion.sum(axis=2))
+
+
+@metric("auc", per_class=True, undefined_when="it needs rows both in and outside the class")
+def class_auc(outcomes: Outcomes) -> np.ndarray:
+    """Area under a class's ROC curve against the rest."""
+    return auc(outcomes)
+
+
+@metric()
+def precision_macro(outcomes: Outcomes) -> np.ndarray:
+    """Mean precision; a class that is never predicted counts as 0."""
+    return _macro(outcomes, precision(outcomes))
+
+
+@metric()
+def recall_macro(outcomes: Outcomes) -> np.ndarray:
+    """Mean recall; a class that is predicted but does not occur counts as 0."""
+    return _macro(outcomes, recall(outcomes))
+
+
+@metric(interval="share")
+def f1_macro(outcomes: Outcomes) -> np.ndarray:
+    """Mean F1."""
+    return _macro(outcomes, f1(outcomes))
+
+
+@metric(interval="share", undefined_when="only one class occurs here")
+def auc_macro(outcomes: Outcomes) -> np.ndarray:
+    """Mean AUC of the classes that occur."""
+    return mean_of_defined(auc(outcomes))
+
+
+@metric(sign=-1, needs="order", interval="share")
+def under_predicted(outcomes: Outcomes) -> np.ndarray:
+    """Share of rows graded milder than they were: the unsafe errors."""
+    return outcomes.mean(outcomes.predicted < outcomes.actual)
+
+
+@metric(needs="order")
+def within_one_grade(outcomes: Outcomes) -> np.ndarray:
+    """Share of rows at most one grade off."""
+    return outcomes.mean(np.abs(outcomes.errors) <= 1)
+
+
+@metric(needs="order", undefined_when="one class is all that occurs and is predicted")
+def weighted_kappa(outcomes: Outcomes) -> np.ndarray:
+    """Cohen's kappa with quadratic weights: agreement beyond chance, far misses costing more."""
+    seen = outcomes.confusion
+    grades = np.arange(outcomes.n_classes)
+    cost = (grades[:, None] - grades) ** 2
+    by_chance = seen.sum(axis=2, keepdims=True) * seen.sum(axis=1, keepdims=True)
+    observed = (cost * seen).sum(axis=(1, 2)) * seen.sum(axis=(1, 2))
+    return 1 - ratio(observed, (cost * by_chance).sum(axis=(1, 2)))
+
+
+@metric(sign=-1, needs="probabilities")
+def log_loss(outcomes: Outcomes) -> np.ndarray:
+    """Mean negative log of the probability given to the true class."""
+    given = outcomes.class_scores[:, np.arange(len(outcomes.actual)), outcomes.actual]
+    tiny = np.finfo(float).eps
+    return outcomes.mean(-np.log(np.clip(given, tiny, 1 - tiny)))
+
+
+@metric(sign=-1, needs="probabilities")
+def brier(outcomes: Outcomes) -> np.ndarray:
+    """Squared error of the probabilities, summed over classes and halved for two."""
+    k = outcomes.n_classes
+    squared = ((outcomes.class_scores - np.eye(k)[outcomes.actual]) ** 2).sum(axis=2)
+    return outcomes.mean(squared) / (2 if k == 2 else 1)
+
+
+@metric(task=REGRESSION, sign=-1, interval="error")
+def mae(outcomes: Outcomes) -> np.ndarray:
+    """Mean absolute error."""
+    return outcomes.mean(np.abs(outcomes.errors))
+
+
+@metric(task=REGRESSION, sign=-1)
+def mse(outcomes: Outcomes) -> np.ndarray:
+    """Mean squared error."""
+    return outcomes.mean(outcomes.errors**2)
+
+
+@metric(task=REGRESSION, sign=-1, interval="error")
+def rmse(outcomes: Outcomes) -> np.ndarray:
+    """Root mean squared error."""
+    return np.sqrt(mse(outcomes))
+
+
+def _variance(outcomes: Outcomes, values: np.ndarray) -> np.ndarray:
+    # Measured from the first value, so that equal values give exactly zero.
+    values = np.atleast_2d(values) - np.atleast_2d(values)[:, :1]
+    return outcomes.mean((values - outcomes.mean(values)[:, None]) ** 2)
+
+
+@metric(task=REGRESSION, interval="r2", undefined_when="the measured values do not vary")
+def r2(outcomes: Outcomes) -> np.ndarray:
+    """Coefficient of determination; 0 is no better than the mean."""
+    return 1 - ratio(mse(outcomes), _variance(outcomes, outcomes.actual))
+
+
+@metric(task=REGRESSION, undefined_when="the measured values do not vary")
+def explained_variance(outcomes: Outcomes) -> np.ndarray:
+    """R² with any constant offset forgiven."""
+    return 1 - ratio(_variance(outcomes, outcomes.errors), _variance(outcomes, outcomes.actual))
+
+
+@metric(task=REGRESSION, sign=-1)
+def max_abs_error(outcomes: Outcomes) -> np.ndarray:
+    """Largest absolute error."""
+    return np.abs(outcomes.errors).max(axis=1)
+
+
+@metric(task=REGRESSION, sign=-1, undefined_when="a measured value is zero")
+def max_rel_error(outcomes: Outcomes) -> np.ndarray:
+    """Largest error as a share of the measured value."""
+    return relative_errors(outcomes.actual, outcomes.predicted).max(axis=1)
+
+
+def relative_errors(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return ratio(np.abs(predicted - actual), np.abs(actual))
+
+
+def metrics_for(task: str, ordered: bool) -> list[Metric]:
+    return [m for m in METRICS.values() if m.task == task and (ordered or m.needs != "order")]
+
+
+def cost_metric(costs: list[list[float]]) -> Metric:
+    """The mean cost per row, under the user's matrix of actual by predicted."""
+    matrix = np.array(costs)
+
+    def mean_cost(outcomes: Outcomes) -> np.ndarray:
+        return outcomes.mean(matrix[outcomes.actual, outcomes.predicted])
+
+    return Metric("mean_cost", mean_cost, sign=-1, interval="error")

@@ -1,0 +1,71 @@
+"""Predictions beside the truth, in the forms that metrics are computed from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass
+class Outcomes:
+    """A stack of cases to score at once, along the first axis of `predicted` or of `weights`.
+
+    A tuner stacks candidates; an interval stacks resamples, as row weights.
+    """
+
+    actual: np.ndarray
+    # Stack by rows.
+    predicted: np.ndarray
+    # Stack by rows by classes; None in regression.
+    scores: np.ndarray | None = None
+    # Stack by rows; None counts each row once.
+    weights: np.ndarray | None = None
+
+    @classmethod
+    def single(
+        cls,
+        actual: np.ndarray,
+        predicted: np.ndarray,
+        scores: np.ndarray | None,
+        weights: np.ndarray | None = None,
+    ) -> "Outcomes":
+        return cls(actual, predicted[None], None if scores is None else scores[None], weights)
+
+    @property
+    def class_scores(self) -> np.ndarray:
+        assert self.scores is not None, "a class metric was asked of a regression"
+        return self.scores
+
+    @property
+    def n_classes(self) -> int:
+        return self.class_scores.shape[-1]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean over rows."""
+        if self.weights is None:
+            return values.mean(axis=-1)
+        return ratio((values * self.weights).sum(axis=-1), self.weights.sum(axis=-1))
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        """Stack by actual by predicted."""
+        k = self.n_classes
+        cells, weights = self.actual * k + self.predicted, self.weights
+        if weights is not None:
+            cells, weights = np.broadcast_to(cells, weights.shape), weights.ravel()
+        offsets = np.arange(len(cells))[:, None] * k * k
+        counts = np.bincount((cells + offsets).ravel(), weights, len(cells) * k * k)
+        return counts.reshape(-1, k, k)
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        return self.predicted - self.actual
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """A quotient that is NaN, meaning undefined, where the divisor is zero."""
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def mean_of_defined(values: np.ndarray, axis: int = -1) -> np.ndarray:
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))

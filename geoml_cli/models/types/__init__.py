@@ -1,0 +1,1 @@
+"""The model types, one file per family."""
