@@ -1,0 +1,23 @@
+"""Parallel work: splits across processes or a cluster, inner folds across a crew."""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+# A forked worker starts in milliseconds; a fresh one spends over a second on imports.
+CAN_FORK = sys.platform == "linux"
+
+
+def become_worker(parent: int) -> None:
+    """Leaves Ctrl-C to the parent, and exits if the parent is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,69 @@
+"""The one way from training rows to what a model is fitted on. It is given no other rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geoml_cli.config.schema import Preprocess
+from geoml_cli.data.table import Table
+from geoml_cli.models import declared
+from geoml_cli.models.declaration import Model, Params
+from geoml_cli.models.fitted import Fitted
+from geoml_cli.models.rows import Rows
+from geoml_cli.preprocess import oversample, selection
+from geoml_cli.preprocess.transform import Transform
+
+
+@dataclass(frozen=True)
+class Prepared:
+    transform: Transform
+    # Their classes are numbered among those present, so that no model meets an empty class.
+    rows: Rows
+    # The table's number for each of those classes, and how many the table has.
+    present: np.ndarray
+    n_classes: int
+    # The feature ranking at each step of elimination.
+    rankings: list[dict[str, float]]
+
+    def fit(self, model: Model, params: Params) -> Fitted:
+        if self.rows.n_classes == 1:
+            return declared()["baseline"].fit(self.rows, {})
+        return model.fit(self.rows, params)
+
+    def widen(self, scores: np.ndarray) -> np.ndarray:
+        """Scores for all of the table's classes; one without training rows never wins."""
+        if len(self.present) == self.n_classes:
+            return scores
+        lowest = np.minimum(scores.min(axis=-1, keepdims=True), 0)
+        wide = np.repeat(lowest, self.n_classes, axis=-1)
+        wide[..., self.present] = scores
+        top = scores.max(axis=-1, keepdims=True)
+        absent = ~np.isin(np.arange(self.n_classes), self.present)
+        return np.where(absent & (wide == top), top - 1, wide)
+
+    def class_counts(self) -> tuple[list[int], list[int]]:
+        """Rows per class before and after oversampling."""
+        y = self.present[self.rows.y]
+        before, after = y[: len(y) - self.rows.invented], y[self.rows.picks]
+        return tuple(np.bincount(s, minlength=self.n_classes).tolist() for s in (before, after))
+
+
+def prepare(training: Table, steps: Preprocess, seed: int, all_classes: bool = False) -> Prepared:
+    rankings = selection.select(training, steps, seed) if steps.select else []
+    features = [name for name in training.features if not rankings or name in rankings[-1]]
+    transform = Transform(training, features, steps)
+    X, y, present = transform(training.X), training.y, np.arange(len(training.classes))
+    if training.classes and not all_classes:
+        present, y = np.unique(y, return_inverse=True)
+    if steps.oversample == "smote" and len(present) > 1:
+        X, y = oversample.smote(X, y, steps.smote_neighbors, seed)
+    picks = oversample.random_picks(y, seed) if steps.oversample == "random" else np.arange(len(y))
+    invented = len(y) - len(training)
+    rows = Rows(X, y, len(present), training.ordered, transform.names, picks, invented)
+    return Prepared(transform, rows, present, len(training.classes), rankings)
+
+
+def take(table: Table, positions: np.ndarray) -> Table:
+    """Some rows of a table, without the names that only outputs need."""
+    X, y, rows = table.X[positions], table.y[positions], table.rows[positions]
+    return replace(table, X=X, y=y, rows=rows, groups=None, ids=None, test_file_rows=0)

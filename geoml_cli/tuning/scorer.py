@@ -1,0 +1,191 @@
+"""Scores candidates on inner folds. It owns the fitting, the reuse and the parallel work."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoml_cli.evaluation.metrics import METRICS
+from geoml_cli.evaluation.outcomes import Outcomes, mean_of_defined
+from geoml_cli.models.declaration import Model, Params
+from geoml_cli.models.fitted import OK, PIECE_CELLS, Staged, labels_of
+from geoml_cli.parallel.crew import Crew
+from geoml_cli.preprocess.prepare import Prepared
+from geoml_cli.tuning.space import key_of
+
+# Folds keep their cached matrices between requests only up to about this many cells in all.
+CACHED_CELLS = 30_000_000
+# Candidates that share one fit: their other parameters, and their prefix sizes or [None].
+Family = tuple[Params, list]
+
+
+@dataclass(frozen=True)
+class InnerFold:
+    """Prepared training rows, which hold the held-out features, and the held-out targets."""
+
+    prepared: Prepared
+    actual: np.ndarray
+
+
+@dataclass(frozen=True)
+class Objective:
+    metric: str
+    tie_break: str | None = None
+    of_class: int | None = None
+
+    def measure(self, outcomes: Outcomes) -> np.ndarray:
+        """Candidates by (metric, tie-break metric, margin)."""
+        values = np.zeros((len(outcomes.predicted), 3))
+        for column, name in enumerate(filter(None, (self.metric, self.tie_break))):
+            value = METRICS[name].compute(outcomes)
+            values[:, column] = value[:, self.of_class] if METRICS[name].per_class else value
+        values[:, 2] = _margin(outcomes)
+        return values
+
+    def rank(self, means: Sequence[float]) -> tuple[float, ...]:
+        """Higher is better. Rounded, so that the order of a sum cannot break a tie."""
+        signs = METRICS[self.metric].sign, METRICS[self.tie_break or self.metric].sign, 1
+        ranks = (float(f"{sign * mean:.11e}") for sign, mean in zip(signs, means, strict=True))
+        return tuple(-math.inf if math.isnan(rank) else rank for rank in ranks)
+
+
+def _margin(outcomes: Outcomes) -> np.ndarray:
+    """A smooth score: how far the true class's score leads the best other's, on average."""
+    if outcomes.scores is None:
+        return -outcomes.mean(outcomes.errors**2)
+    true = outcomes.actual[:, None] == np.arange(outcomes.n_classes)
+    rivals = np.where(true, -np.inf, outcomes.scores).max(axis=2)
+    # Row by row in memory, so that the sum does not depend on how many candidates are stacked.
+    return outcomes.mean(np.ascontiguousarray(outcomes.scores[:, true] - rivals))
+
+
+@dataclass(frozen=True)
+class Score:
+    """One candidate's result. Without status OK it has no value and ranks below all others."""
+
+    status: str
+    per_fold: np.ndarray
+    value: float
+    tie_break: float
+    margin: float
+    rank: tuple[float, ...]
+
+    @property
+    def std_error(self) -> float:
+        values = [value for value in self.per_fold.tolist() if not math.isnan(value)]
+        if len(values) < 2:
+            return math.nan
+        squares = sum((value - self.value) ** 2 for value in values)
+        return math.sqrt(squares / (len(values) - 1) / len(values))
+
+
+class Scorer:
+    def __init__(
+        self,
+        folds: Sequence[InnerFold],
+        model: Model,
+        fixed: Params,
+        objective: Objective,
+        jobs: int = 1,
+        advance: Callable[[float], None] = lambda candidates: None,
+    ) -> None:
+        self.folds = folds
+        self.model = model
+        self.fixed = fixed
+        self.objective = objective
+        self.advance = advance
+        self.crew = Crew(self._score_fold, len(folds), jobs)
+        self.known: dict[str, Score] = {}
+        self.failed: dict[str, str] = {}
+        self.keeps_caches = sum(len(f.prepared.rows.y) ** 2 for f in folds) <= CACHED_CELLS
+
+    def __enter__(self) -> "Scorer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.crew.__exit__()
+
+    def score(self, candidates: Sequence[Params], also_sizes: Sequence[int] = ()) -> list[Score]:
+        """Scores in the candidates' order. `also_sizes` are prefixes to score while at it."""
+        keys = [key_of(candidate) for candidate in candidates]
+        new = {key: c for key, c in zip(keys, candidates, strict=True) if key not in self.known}
+        if families := self._families(list(new.values()), also_sizes):
+            self._record(families, self.crew.ask((families, len(new))))
+        self.advance(len(candidates) - len(new))
+        return [self.known[key] for key in keys]
+
+    def _families(self, candidates: list[Params], also_sizes: Sequence[int]) -> list[Family]:
+        families: dict[str, tuple[Params, set]] = {}
+        for candidate in candidates:
+            rest = {name: value for name, value in candidate.items() if name != self.model.prefix}
+            sizes = families.setdefault(key_of(rest), (rest, set(also_sizes)))[1]
+            sizes.add(candidate.get(self.model.prefix or ""))
+        # Neighbours in this order share a kernel matrix.
+        ordered = sorted(families.values(), key=lambda f: key_of(f[0] | {"C": None}))
+        return [(rest, sorted(sizes)) for rest, sizes in ordered]
+
+    def _record(self, families: list[Family], results: list[tuple[list[str], np.ndarray]]) -> None:
+        values = np.stack([fold_values for _, fold_values in results], axis=2)
+        means = mean_of_defined(values).tolist()
+        position = 0
+        for index, (rest, sizes) in enumerate(families):
+            status = next((found[index] for found, _ in results if found[index] != OK), OK)
+            for size in sizes:
+                candidate = rest if size is None else rest | {str(self.model.prefix): size}
+                self.known[key_of(candidate)] = self._scored(
+                    status, values[position, 0], means[position]
+                )
+                position += 1
+
+    def _scored(self, status: str, per_fold: np.ndarray, means: list[float]) -> Score:
+        if status == OK and math.isnan(means[0]):
+            status = f"failed: {self.objective.metric} is undefined in every fold"
+        if status != OK:
+            per_fold, means = np.full_like(per_fold, np.nan), [math.nan] * 3
+        return Score(status, per_fold, means[0], means[1], means[2], self.objective.rank(means))
+
+    def _score_fold(
+        self, part: int, request: tuple[list[Family], int]
+    ) -> tuple[list[str], np.ndarray]:
+        families, asked = request
+        fold, statuses, measured, waiting = self.folds[part], [], [], []
+        for index, family in enumerate(families, 1):
+            status, scores = self._predict(fold, *family)
+            statuses.append(status)
+            waiting.append(scores)
+            # Measuring many candidates at once costs little more than measuring one.
+            if index == len(families) or len(waiting) * scores.size > PIECE_CELLS:
+                measured.append(self._measure(fold, np.concatenate(waiting)))
+                waiting = []
+            if part % self.crew.jobs == 0:
+                self.advance(asked / len(families) / math.ceil(len(self.folds) / self.crew.jobs))
+        if not self.keeps_caches:
+            fold.prepared.rows.cache.clear()
+        return statuses, np.concatenate(measured)
+
+    def _predict(self, fold: InnerFold, rest: Params, sizes: list) -> tuple[str, np.ndarray]:
+        """The status of one fit, and its scores at each size."""
+        rows, key = fold.prepared.rows, key_of(rest | {"sizes": sizes[-1]})
+        assert rows.held_out is not None
+        shape = (len(sizes), len(fold.actual), *([rows.n_classes] if rows.n_classes else []))
+        # A candidate that failed in one fold is lost, and a capped fit is the slowest kind.
+        if key not in self.failed:
+            largest = {} if sizes[-1] is None else {str(self.model.prefix): sizes[-1]}
+            fitted = fold.prepared.fit(self.model, self.fixed | rest | largest)
+            if largest and isinstance(fitted, Staged):
+                scores = fitted.stages(rows.held_out, sizes)
+            else:
+                scores = fitted.scores(rows.held_out)[None].repeat(len(sizes), axis=0)
+            if fitted.status == OK and np.isfinite(scores).all():
+                return OK, scores
+            overflow = "failed: the scores overflowed"
+            self.failed[key] = overflow if fitted.status == OK else fitted.status
+        return self.failed[key], np.zeros(shape)
+
+    def _measure(self, fold: InnerFold, scores: np.ndarray) -> np.ndarray:
+        if not fold.prepared.n_classes:
+            return self.objective.measure(Outcomes(fold.actual, scores))
+        scores = fold.prepared.widen(scores)
+        labels = labels_of(scores, fold.prepared.rows.ordered)
+        return self.objective.measure(Outcomes(fold.actual, labels, scores))

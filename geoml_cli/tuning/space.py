@@ -1,0 +1,145 @@
+"""The parameters that a tuner may vary, as a grid or as a unit cube."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from geoml_cli.config.tune_schema import Dimension, Range
+from geoml_cli.models.declaration import Model, Params
+
+DEFAULT_POINTS = 9
+# Reals are rounded to about a thousandth of their range. Cross-validation cannot tell finer
+# steps apart, and a search that has settled then reuses scores instead of fitting again.
+DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range of one parameter."""
+
+    range: Range
+    whole: bool
+
+    def __len__(self) -> int:
+        """Its number of grid values, without making them."""
+        span = self.range
+        if span.points:
+            return span.points
+        if span.step is None and (span.log or not self.whole):
+            return DEFAULT_POINTS
+        step = span.step or 1
+        steps = math.log(span.high / span.low, step) if span.log else (span.high - span.low) / step
+        return int(min(steps, 1e15) + 1e-9) + 1
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, index: int) -> Any:
+        span = self.range
+        if span.points or (span.step is None and (span.log or not self.whole)):
+            value = self._between(index / max(1, len(self) - 1))
+        else:
+            step = span.step or 1
+            value = span.low * step**index if span.log else span.low + step * index
+        return round(value) if self.whole else float(f"{value:.12g}")
+
+    def _between(self, share: float) -> float:
+        low, high = self.range.low, self.range.high
+        return low * (high / low) ** share if self.range.log else low + (high - low) * share
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.whole or bool(self.range.step or self.range.points)
+
+    def at(self, share: float) -> Any:
+        span = self.range
+        if span.step or span.points or (self.whole and not span.log):
+            return _pick(self, share)
+        value = self._between(share)
+        if self.whole or span.low == span.high:
+            return round(value) if self.whole else value
+        scale = min(value, span.high - span.low) if span.log else span.high - span.low
+        rounded = round(value, DIGITS - 1 - math.floor(math.log10(scale)))
+        return min(max(rounded, span.low), span.high)
+
+
+def _pick(values: Sequence[Any] | Span, share: float) -> Any:
+    return values[min(int(share * len(values)), len(values) - 1)]
+
+
+class Space:
+    def __init__(self, model: Model, fixed: Params, dimensions: Mapping[str, Dimension]) -> None:
+        self.model = model
+        self.fixed = fixed
+        self.axes: dict[str, list[Any] | Span] = {
+            name: Span(values, model.params[name].kind is int)
+            if isinstance(values, Range)
+            else values
+            for name, values in dimensions.items()
+        }
+
+    def at(self, point: Sequence[float]) -> Params:
+        """The candidate at a point of the unit cube."""
+        values = {
+            name: axis.at(float(share)) if isinstance(axis, Span) else _pick(axis, share)
+            for (name, axis), share in zip(self.axes.items(), point, strict=True)
+        }
+        return {name: values[name] for name in self._in_effect(values)}
+
+    def _in_effect(self, values: Params) -> list[str]:
+        return [name for name in self.axes if self.model.has_effect(name, self.fixed | values)]
+
+    def _branches(self) -> list[dict[str, Any]]:
+        """The axes that count under each kernel, or other choice that switches parameters on."""
+        conditions = (self.model.params[name].when for name in self.axes)
+        switches = sorted({when[0] for when in conditions if when} & self.axes.keys())
+        branches = []
+        for values in product(*(self.axes[name] for name in switches)):
+            chosen = dict(zip(switches, values, strict=True))
+            names = sorted(self._in_effect(chosen))
+            branches.append({n: [chosen[n]] if n in chosen else self.axes[n] for n in names})
+        return branches
+
+    def grid_size(self) -> int:
+        return sum(math.prod(map(len, branch.values())) for branch in self._branches())
+
+    def grid(self) -> list[Params]:
+        """Every distinct candidate, in the order of scikit-learn's ParameterGrid."""
+        candidates = (
+            dict(zip(branch, values, strict=True))
+            for branch in self._branches()
+            for values in product(*branch.values())
+        )
+        return list({key_of(candidate): candidate for candidate in candidates}.values())
+
+    def largest(self, name: str) -> Any:
+        axis = self.axes[name]
+        return axis.at(1.0) if isinstance(axis, Span) else max(value or 0 for value in axis)
+
+    def prefix_values(self) -> list[int]:
+        """Sizes worth scoring along with any one that is asked for, as a search will come back."""
+        prefix = self.model.prefix
+        others = [axis for name, axis in self.axes.items() if name != prefix]
+        if prefix not in self.axes or any(
+            isinstance(a, Span) and not a.is_discrete for a in others
+        ):
+            return []
+        axis = self.axes[prefix]
+        return sorted(set(axis)) if len(axis) <= 1000 else []
+
+    def complexity(self, candidate: Params) -> list[float]:
+        """Sorts candidates from the simplest, by each parameter in the order of the space."""
+        ranks = []
+        for name, axis in self.axes.items():
+            value, param = candidate.get(name, 0), self.model.params[name]
+            if isinstance(value, str) and isinstance(axis, list):
+                value = axis.index(value)
+            ranks.append((math.inf if value is None else value) * (-1 if param.smooths else 1))
+        return ranks
+
+
+def key_of(candidate: Params) -> str:
+    # By repr, because `max_features` 1 and 1.0 are equal numbers with different meanings.
+    return repr(sorted(candidate.items()))

@@ -1,0 +1,51 @@
+"""The record of a search, and the choice made from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from geoml_cli.models.declaration import Params, spell
+from geoml_cli.models.fitted import Sheet
+from geoml_cli.tuning.scorer import Score
+from geoml_cli.tuning.space import Space
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidate: Params
+    score: Score
+    # The tuner's own columns in tuning.csv.
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+def best_of(trials: Sequence[Trial], smooth: bool = False) -> int:
+    """By metric, then the tie-break metric, then the margin if `smooth`, then the first tried."""
+    return max(range(len(trials)), key=lambda at: trials[at].score.rank[: 3 if smooth else 2])
+
+
+def simplest_near(trials: Sequence[Trial], best: int, space: Space) -> int:
+    """The one-standard-error rule (Breiman, Friedman, Olshen and Stone 1984)."""
+    top = trials[best].score
+    floor = top.rank[0] - (0 if math.isnan(top.std_error) else top.std_error)
+    near = [at for at, trial in enumerate(trials) if trial.score.rank[0] >= floor]
+    return min(near, key=lambda at: space.complexity(trials[at].candidate))
+
+
+def trials_sheet(trials: Sequence[Trial], names: Sequence[str], chosen: int, tie: bool) -> Sheet:
+    sheet: Sheet = {name: [_cell(trial.candidate, name) for trial in trials] for name in names}
+    sheet["score"] = [trial.score.value for trial in trials]
+    sheet["status"] = [trial.score.status for trial in trials]
+    sheet["chosen"] = [int(at == chosen) for at in range(len(trials))]
+    sheet |= {note: [trial.notes[note] for trial in trials] for note in trials[0].notes}
+    if tie:
+        sheet["tie_break"] = [trial.score.tie_break for trial in trials]
+    sheet["std_error"] = [trial.score.std_error for trial in trials]
+    per_fold = zip(*(trial.score.per_fold.tolist() for trial in trials), strict=True)
+    return sheet | {f"fold_{fold}": values for fold, values in enumerate(per_fold, 1)}
+
+
+def _cell(candidate: Params, name: str) -> Any:
+    """Empty where the parameter has no effect."""
+    value = candidate.get(name, "")
+    return value if type(value) in (int, float) else spell(value)
