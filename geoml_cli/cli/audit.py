@@ -1,0 +1,74 @@
+"""`geoml audit`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import say, say_json, say_table, warn
+from geoml_cli.errors import InputError
+
+
+def audit(
+    config: opt.ConfigFile,
+    overrides: opt.Overrides = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME", help="Audit only this model; repeatable."),
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(min=2, max=1000, metavar="N", help="Seeds to average over.")
+    ] = 20,
+    jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Show the sound score beside what flawed protocols would have reported."""
+    from geoml_cli.cli.progress import shown
+    from geoml_cli.config.load import load_config
+    from geoml_cli.experiment import audit as auditing
+    from geoml_cli.experiment.plan import make_plan
+    from geoml_cli.runs.tables import data_warnings
+
+    given, workers = load_config(config, overrides or []), opt.workers_for(jobs, scheduler)
+    if given.config.sweep:
+        raise InputError(f"{config}: audit takes one study, not a sweep. Add --set sweep=null.")
+    plan = make_plan(given)
+    warn(data_warnings(plan.description) + plan.notes)
+    with shown() as progress:
+        found = auditing.audit(plan.study, models or [], seeds, workers, progress)
+    (say_json if as_json else _say_audit)(found)
+
+
+def _say_audit(found: dict[str, Any]) -> None:
+    from geoml_cli.runs.tables import SYNTHETIC, number
+
+    rows, left_out, grouped = [], dict[str, str](), False
+    for name, protocols in found["models"].items():
+        grouped |= protocols["ignoring_groups"]["score"] is not None
+        for key, row in protocols.items():
+            if row["score"] is None:
+                left_out[row["title"]] = row["reason"]
+                continue
+            spread = f"{number(min(row['per_seed']))} to {number(max(row['per_seed']))}"
+            gaps = ["" if key == "sound" else f"{row[gap]:+.3f}" for gap in ("gap", "own_effect")]
+            rows.append([name, row["title"], number(row["score"]), spread, *gaps])
+    header = [
+        "model",
+        "protocol",
+        found["metric"],
+        f"over {found['seeds']} seeds",
+        "gap",
+        "own effect",
+    ]
+    say_table(header[: 5 + grouped], [row[: 5 + grouped] for row in rows])
+    say("", "Only the sound score says how the model will do on new cases.")
+    if grouped:
+        say(
+            "The other flaws ignore groups too; their own effect is what they add to that."
+        )
+    for title, reason in left_out.items():
+        if title not in {row[1] for row in rows}:
+            say(f"Not tried: {title} ({reason}).")
+    if found["synthetic"]:
+        say(SYNTHETIC)

@@ -1,0 +1,46 @@
+"""Results to stdout, everything else to stderr. Users' text is never read as markup."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from geoml_cli.text import printable
+
+
+def say(*lines: str) -> None:
+    print("\n".join(map(printable, lines)), flush=True)
+
+
+def tell(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def warn(lines: Sequence[str]) -> None:
+    tell(*(f"Warning: {line}" for line in lines))
+
+
+def say_json(value: Any, indent: int | None = None) -> None:
+    import re
+
+    from geoml_cli.runs.files import to_json
+
+    # JSON lets through some characters that a terminal obeys, or that split a line.
+    risky = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+    print(
+        re.sub(risky, lambda match: f"\\u{ord(match[0]):04x}", to_json(value, indent)), flush=True
+    )
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Aligned plain text that is never cut short, whatever the width of the terminal."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    padded = (
+        (cell + " " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True))
+        for row in lines
+    )
+    say(*("  ".join(cells).rstrip() for cells in padded))

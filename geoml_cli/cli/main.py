@@ -1,0 +1,78 @@
+"""The `geoml` command. Commands import the engine only when they run, so help is instant."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from geoml_cli import __version__
+from geoml_cli.cli import audit, catalogue, check, init, predict, reference, report, run, runs
+from geoml_cli.cli.console import tell
+from geoml_cli.errors import describe_failure
+
+app = typer.Typer(
+    name="geoml",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (init.init, check.check, run.run, audit.audit, predict.predict, report.report):
+    app.command()(command)
+app.command("list")(runs.list_runs)
+for command in (runs.show, runs.diff, run.rerun, reference.models, reference.schema):
+    app.command()(command)
+app.add_typer(catalogue.app, name="data")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"geoml {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def geoml(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Machine learning on the case-history tables of rock and mining engineering."""
+
+
+def invoke(arguments: list[str]) -> int:
+    """Runs a command line and returns its exit code."""
+    try:
+        app(arguments, prog_name="geoml")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Exception as error:  # noqa: BLE001
+        message, code = describe_failure(error)
+        tell(*f"Error: {message}".split("\n"))
+        return code
+    return 0
+
+
+def main() -> None:
+    # Processes fill the cores; idle BLAS threads would only slow the import and the forks.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
+    # A cancelled CI job cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Collecting garbage among the libraries' own objects takes a quarter of a short run.
+    gc.set_threshold(200_000)
+    code = invoke(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

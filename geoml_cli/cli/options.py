@@ -1,0 +1,57 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from geoml_cli.parallel.workers import Workers
+
+RUN_HELP = "A run folder, a unique prefix of a run's name, latest or previous."
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder that holds the runs.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Set a dotted key to a YAML value; repeatable."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", min=1, metavar="N", help="Cores to use. Default: all.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to a Dask cluster."),
+]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Skip the figures and report.html.")]
+Tolerance = Annotated[
+    float,
+    typer.Option("--tolerance", min=0, metavar="X", help="How far a metric or score may move."),
+]
+RowTolerance = Annotated[
+    float,
+    typer.Option(
+        "--row-tolerance",
+        min=0,
+        max=1,
+        metavar="X",
+        help="The share of predictions that may change.",
+    ),
+]
+RUNS = Path("runs")
+
+
+def workers_for(jobs: int | None, scheduler: str | None = None) -> "Workers":
+    from joblib import cpu_count
+
+    from geoml_cli.parallel.workers import Workers
+
+    if scheduler:
+        from geoml_cli.parallel.cluster import check_address
+
+        check_address(scheduler)
+    return Workers(jobs or cpu_count(), scheduler)

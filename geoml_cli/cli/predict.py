@@ -1,0 +1,107 @@
+"""`geoml predict`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import tell, warn
+from geoml_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from geoml_cli.data.load import NewRows
+    from geoml_cli.experiment.stored_model import StoredModel
+
+
+def predict(
+    run: opt.RunName,
+    table: Annotated[Path | None, typer.Argument(metavar="[TABLE]", help="The new rows.")] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--value",
+            metavar="NAME=NUMBER",
+            help="One case in place of a table; repeat per feature.",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="NAME", help="Default: the best on out-of-fold training rows."
+        ),
+    ] = None,
+    confidence: Annotated[
+        float, typer.Option(metavar="X", help="Of the prediction set or interval.")
+    ] = 0.9,
+    nearest: Annotated[
+        int, typer.Option(min=0, max=100, metavar="N", help="List the N nearest past cases.")
+    ] = 0,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .csv, .json or .xlsx file. Default: CSV on stdout."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="data.KEY=VALUE", help="A reading key for TABLE, such as data.sheet."
+        ),
+    ] = None,
+    as_json: opt.Json = False,
+    out: opt.Out = opt.RUNS,
+) -> None:
+    """Predict new rows with a run's model."""
+    from geoml_cli.experiment import predict as predicting
+    from geoml_cli.experiment import prediction_files as files
+    from geoml_cli.experiment.stored_model import load_model
+    from geoml_cli.runs import tables
+    from geoml_cli.runs.find import open_run
+
+    if (table is None) == (not values):
+        raise InputError(
+            "Give either a TABLE, or one case with --value NAME=NUMBER for each feature."
+        )
+    opened = open_run(run, out)
+    if output:
+        sources = [Path(source["path"]) for source in opened.provenance.get("sources", [])]
+        files.check_output(output, [opened.folder, *sources, *([table] if table else [])])
+    stored = load_model(opened, model)
+    predicting.check_confidence(stored, confidence)
+    rows = _new_rows(stored, table, values or [], overrides or [])
+    chosen = model is None and len(opened.metrics["models"]) > 1
+    tell(
+        f"Model: {stored.name}"
+        + (", chosen by its score on out-of-fold training rows." if chosen else "")
+    )
+    warn(
+        [f"This is a {predicting.SYNTHETIC}; it says nothing about real ground."]
+        * stored.data.synthetic
+    )
+    warn([f"In the training data: {line}" for line in tables.serious_findings(opened.data)])
+    header, blocks = files.joined(
+        rows, lambda X: predicting.predict(stored, X, confidence, nearest)
+    )
+    if output:
+        files.write_file(output, header, blocks)
+        tell(f"Wrote {len(rows.X)} predictions to {output}.")
+    else:
+        files.write_stream(sys.stdout, "json" if as_json else "csv", header, blocks)
+
+
+def _new_rows(
+    stored: "StoredModel", table: Path | None, values: list[str], overrides: list[str]
+) -> "NewRows":
+    from geoml_cli.config.load import with_reading_overrides
+    from geoml_cli.data.load import load_new_rows, new_rows_from_values
+
+    categories, impute = stored.table.categories, bool(stored.trained.recipe.preprocess.impute)
+    if table:
+        reading = with_reading_overrides(stored.data.for_other_file(str(table)), overrides)
+        return load_new_rows(stored.data, reading, categories, impute=impute)
+    given = {
+        name.strip(): value for name, equals, value in (v.rpartition("=") for v in values) if equals
+    }
+    if len(given) < len(values):
+        raise InputError("Each --value must be NAME=NUMBER, and each name may be given once.")
+    return new_rows_from_values(stored.data, given, categories, impute=impute)

@@ -1,0 +1,28 @@
+"""`geoml models` and `geoml schema`."""
+
+from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import say, say_json, say_table
+
+
+def models(as_json: opt.Json = False) -> None:
+    """List the models, tuners and metrics with their parameters."""
+    from geoml_cli.config.reference import catalogue_of_parts
+
+    parts = catalogue_of_parts()
+    if as_json:
+        say_json(parts)
+        return
+    for kind in ("models", "tuners"):
+        for name, part in parts[kind].items():
+            say(f"{kind[:-1].title()} {name}: {part['summary']}")
+            if part["keys"]:
+                say_table(list(part["keys"][0]), [list(key.values()) for key in part["keys"]])
+            say(*([f"Default space: {part['space']}"] if part.get("space") else []), "")
+    say_table(list(parts["metrics"][0]), [list(metric.values()) for metric in parts["metrics"]])
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, for editors and validators."""
+    from geoml_cli.config.reference import json_schema
+
+    say_json(json_schema(), indent=2)

@@ -1,0 +1,136 @@
+"""`geoml run` and `geoml rerun`."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import say, say_json, tell, warn
+from geoml_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from geoml_cli.experiment.plan import Plan
+    from geoml_cli.parallel.workers import Workers
+    from geoml_cli.runs.junit import Outcome
+    from geoml_cli.runs.read import Run
+
+
+def run(
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
+    out: opt.Out = opt.RUNS,
+    overrides: opt.Overrides = None,
+    jobs: opt.Jobs = None,
+    no_report: opt.NoReport = False,
+    as_json: opt.Json = False,
+    scheduler: opt.Scheduler = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    skip_unchanged: Annotated[
+        bool,
+        typer.Option(
+            "--skip-unchanged", help="Reuse a run with the same config, data and versions."
+        ),
+    ] = False,
+) -> None:
+    """Run each config into a new run folder."""
+    from geoml_cli.experiment.batch import FinishedRuns, attempt, plan_batch
+    from geoml_cli.runs.publish import check_writable
+
+    workers = opt.workers_for(jobs, scheduler)
+    if junit and junit.suffix.lower() != ".xml":
+        raise InputError(f"--junit {junit}: the name must end in .xml.")
+    batch = plan_batch(configs, overrides or [])
+    if invalid := [job.outcome for job in batch if job.plan is None]:
+        for outcome in invalid:
+            _show(outcome, as_json)
+        raise _finish(
+            [replace(job.outcome, skipped=bool(job.plan)) for job in batch], as_json, junit
+        )
+    check_writable(out)
+    finished, outcomes = FinishedRuns(out) if skip_unchanged else None, []
+    for job in batch:
+        plan = job.plan
+        assert plan is not None
+        if earlier := finished and finished.same_as(plan, not no_report):
+            tell(f"{plan.config.name} is unchanged since {earlier.folder}.")
+            outcomes.append(replace(job.outcome, run=earlier, skipped=True))
+        else:
+            outcomes.append(attempt(job, partial(_run_one, plan, out, workers, not no_report)))
+        _show(outcomes[-1], as_json)
+    raise _finish(outcomes, as_json, junit)
+
+
+def _run_one(plan: "Plan", out: Path, workers: "Workers", report: bool) -> "Run":
+    from geoml_cli.cli.progress import shown
+    from geoml_cli.experiment.run import run_plan
+    from geoml_cli.runs.tables import data_warnings
+
+    kind = "synthetic rows" if plan.config.data.synthetic else "rows"
+    tell(f"Running {plan.config.name} on {len(plan.table)} {kind}")
+    warn(data_warnings(plan.description) + plan.notes)
+    with shown() as progress:
+        finished = run_plan(plan, out, workers, report, progress)
+    warn(finished.metrics["notes"][len(plan.notes) :])
+    return finished
+
+
+def _show(outcome: "Outcome", as_json: bool) -> None:
+    from geoml_cli.cli.results import say_results
+
+    if outcome.run is None:
+        tell(*f"Error: {outcome.error}".split("\n"))
+    elif as_json:
+        say_json({"run": str(outcome.run.folder), "metrics": outcome.run.metrics})
+        tell(*outcome.missed)
+    else:
+        say_results(outcome.run)
+        say("")
+
+
+def _finish(outcomes: list["Outcome"], as_json: bool, junit: Path | None) -> typer.Exit:
+    from geoml_cli.cli.results import say_batch
+    from geoml_cli.runs.junit import junit_xml
+
+    if len(outcomes) > 1 and not as_json:
+        say_batch(outcomes)
+    if junit:
+        try:
+            junit.parent.mkdir(parents=True, exist_ok=True)
+            junit.write_bytes(junit_xml(outcomes))
+        except OSError as error:
+            raise InputError(f"--junit {junit}: cannot write it ({error.strerror}).") from None
+    return typer.Exit(max(outcome.exit_code for outcome in outcomes))
+
+
+def rerun(
+    run: opt.RunName,
+    out: opt.Out = opt.RUNS,
+    jobs: opt.Jobs = None,
+    no_report: opt.NoReport = False,
+    scheduler: opt.Scheduler = None,
+    tolerance: opt.Tolerance = 1e-9,
+    row_tolerance: opt.RowTolerance = 0,
+    as_json: opt.Json = False,
+    markdown: opt.Markdown = False,
+) -> None:
+    """Repeat a run from its own folder, and compare the two."""
+    from geoml_cli.cli.results import say_diff
+    from geoml_cli.config.load import load_config
+    from geoml_cli.experiment.plan import make_plan
+    from geoml_cli.runs.diff import diff
+    from geoml_cli.runs.find import open_run
+    from geoml_cli.runs.junit import Outcome
+    from geoml_cli.runs.publish import check_writable
+
+    old, workers = open_run(run, out), opt.workers_for(jobs, scheduler)
+    old.check_inputs()
+    plan = make_plan(load_config(old.path("config.yaml")))
+    check_writable(out)
+    new = _run_one(plan, out, workers, not no_report)
+    found = diff(old, new, tolerance, row_tolerance)
+    say_diff(found, as_json, markdown)
+    missed = Outcome(plan.config.name, "", {}, new).missed
+    tell(*missed)
+    raise typer.Exit(int(bool(missed) or not found["agree"]))

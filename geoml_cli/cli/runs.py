@@ -1,0 +1,74 @@
+"""`geoml list`, `geoml show` and `geoml diff`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import say, say_json, say_table, warn
+from geoml_cli.errors import InputError
+
+
+def list_runs(out: opt.Out = opt.RUNS, as_json: opt.Json = False) -> None:
+    """List the runs, oldest first."""
+    from geoml_cli.cli.results import score_cells
+    from geoml_cli.runs.find import run_folders
+    from geoml_cli.runs.read import Run
+
+    rows: list[list[str]] = []
+    listed: list[dict[str, Any]] = []
+    for run in map(Run, run_folders(out)):
+        try:
+            with run.reading("metrics.json"):
+                metrics = run.metrics
+                missed = (
+                    "missed" if not all(gate["passed"] for gate in metrics["gates"]) else "passed"
+                )
+                cells = score_cells(metrics, metrics["comparison"]["best"])
+            rows.append([run.folder.name, *cells, missed if metrics["gates"] else ""])
+            listed += [{"run": str(run.folder), "metrics": metrics}] if as_json else []
+        except InputError as error:
+            warn([str(error)])
+            rows.append([run.folder.name, "", "", "unreadable", ""])
+    if as_json:
+        for line in listed:
+            say_json(line)
+    elif rows:
+        say_table(["run", "rows", "best model", "test score", "gates"], rows)
+    else:
+        say(f"No runs in {out}.")
+
+
+def show(run: opt.RunName, out: opt.Out = opt.RUNS, as_json: opt.Json = False) -> None:
+    """Show one run's results."""
+    from geoml_cli.cli.results import say_details, say_results
+    from geoml_cli.runs import tables
+    from geoml_cli.runs.find import open_run
+
+    opened = open_run(run, out)
+    with opened.reading("metrics.json"):
+        warn(tables.warnings(opened.metrics, opened.data))
+        if as_json:
+            say_json({"run": str(opened.folder), "metrics": opened.metrics})
+        else:
+            say_results(opened)
+            say_details(opened)
+
+
+def diff(
+    run_a: Annotated[str, typer.Argument(metavar="RUN_A", help=opt.RUN_HELP)],
+    run_b: Annotated[str, typer.Argument(metavar="RUN_B", help="The run to compare it with.")],
+    out: opt.Out = opt.RUNS,
+    tolerance: opt.Tolerance = 1e-9,
+    row_tolerance: opt.RowTolerance = 0,
+    as_json: opt.Json = False,
+    markdown: opt.Markdown = False,
+) -> None:
+    """Show what changed between two runs. Exits 1 if their results differ."""
+    from geoml_cli.cli.results import say_diff
+    from geoml_cli.runs import diff as comparison
+    from geoml_cli.runs.find import open_run
+
+    found = comparison.diff(open_run(run_a, out), open_run(run_b, out), tolerance, row_tolerance)
+    say_diff(found, as_json, markdown)
+    raise typer.Exit(int(not found["agree"]))

@@ -1,0 +1,64 @@
+"""Several configs, or a sweep: all are validated first, then run one by one."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from geoml_cli.config.load import load_config
+from geoml_cli.config.sweep import expand
+from geoml_cli.errors import GeomlError, InputError, describe_failure
+from geoml_cli.experiment.plan import Plan, make_plan
+from geoml_cli.runs.find import run_folders
+from geoml_cli.runs.junit import Outcome
+from geoml_cli.runs.read import Run
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run to make. Without a plan, its outcome already says what is wrong."""
+
+    outcome: Outcome
+    plan: Plan | None = None
+
+
+def plan_batch(configs: Sequence[Path], overrides: Sequence[str]) -> list[Job]:
+    jobs = []
+    for path in configs:
+        try:
+            variants = expand(load_config(path, overrides))
+            jobs += [
+                Job(Outcome(v.config.name, str(path), swept), make_plan(v)) for swept, v in variants
+            ]
+        except GeomlError as error:
+            jobs.append(Job(Outcome(path.stem, str(path), {}, None, str(error), error.exit_code)))
+    return jobs
+
+
+class FinishedRuns:
+    """The runs already in a folder, by config, data and versions."""
+
+    def __init__(self, out: Path) -> None:
+        self.runs: dict[str, list[Run]] = {}
+        for run in map(Run, reversed(run_folders(out))):
+            with suppress(InputError):
+                self.runs.setdefault(str(run.provenance["fingerprint"]), []).append(run)
+
+    def same_as(self, plan: Plan, report: bool) -> Run | None:
+        for run in self.runs.get(plan.fingerprint, []):
+            with suppress(InputError):
+                if run.has("report.html") or not report:
+                    return run.check_whole()
+        return None
+
+
+def attempt(job: Job, work: Callable[[], Run]) -> Outcome:
+    """Does one job. Whatever stops it does not stop the rest of the batch."""
+    started = time.perf_counter()
+    try:
+        outcome = replace(job.outcome, run=work())
+    except Exception as error:  # noqa: BLE001
+        message, code = describe_failure(error)
+        outcome = replace(job.outcome, error=message, error_code=code)
+    return replace(outcome, seconds=time.perf_counter() - started)

@@ -1,0 +1,158 @@
+"""The fits that a run will make: how many, and whether each has a workable number of rows."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from geoml_cli import limits
+from geoml_cli.config.resolve import decision_of, declaration_of, key_of, preprocess_of
+from geoml_cli.config.schema import Config, Decision
+from geoml_cli.config.tune_schema import Kcv, Search
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.experiment.learn import first_recipe, fit
+from geoml_cli.experiment.split_run import Study
+from geoml_cli.experiment.training import OUT_OF_FOLD, Folds
+from geoml_cli.experiment.tune import curve_space, fold_sets
+from geoml_cli.preprocess.splits import Split, strata_of
+from geoml_cli.tuning.search import candidate_count
+from geoml_cli.tuning.space import Space
+
+
+def check_feasible(study: Study, tasks: Sequence[Split]) -> None:
+    for name in study.config.models:
+        _check_candidates(study.config, name)
+        _check_most_rows(study, tasks, name)
+        _check_foldable(study, tasks, name)
+        _check_fewest_rows(study, tasks, name)
+    _check_fixed_rules(study)
+
+
+def _space(config: Config, name: str) -> Space:
+    given, model = config.models[name], declaration_of(config, name)
+    params = model.defaults(str(config.data.task)) | given.params
+    return Space(model, params, getattr(given.tune, "space", {}))
+
+
+def _curves(config: Config, name: str) -> Space:
+    space = _space(config, name)
+    largest = {size: space.largest(size) for size in space.axes if size == space.model.prefix}
+    return curve_space(space.fixed | largest, space.model, config.models[name].curves)
+
+
+def _candidates(config: Config, name: str) -> int:
+    tune = config.models[name].tune
+    if isinstance(tune, Search):
+        return candidate_count(tune, _space(config, name))
+    return tune.max_attempts if isinstance(tune, Kcv) else 0
+
+
+def fit_counts(config: Config, tasks: int) -> dict[str, dict[str, int]]:
+    """Per model, the candidates, and the fits they would take with nothing reused."""
+    counts = {}
+    for name, given in config.models.items():
+        candidates = _candidates(config, name)
+        fits = tasks * (1 + candidates * (given.tune.folds if given.tune else 0))
+        counts[name] = {"candidates": candidates, "fits": fits}
+    return counts
+
+
+def _check_candidates(config: Config, name: str) -> None:
+    curves = _curves(config, name).grid_size() if config.models[name].curves else 0
+    for key, count in (("tune.space", _candidates(config, name)), ("curves", curves)):
+        if count > limits.CANDIDATES:
+            raise ConfigKeyError(
+                f"models.{name}.{key}",
+                f"{count:,} candidates pass the limit of {limits.CANDIDATES:,}. "
+                "Use fewer values, or the method random or bas.",
+            )
+
+
+def _check_most_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
+    model, rows = declaration_of(study.config, name), len(tasks[0].train)
+    if preprocess_of(study.config, name).oversample != "none":
+        rows = len(study.table.classes) * int(np.bincount(study.table.y[tasks[0].train]).max())
+    if model.most_rows and rows > model.most_rows:
+        raise ConfigKeyError(
+            f"models.{name}.type",
+            f"{rows:,} training rows pass the limit of {model.most_rows:,} for {model.type}. "
+            "Use random_forest, extra_trees, gradient_boosting or linear, or fewer rows.",
+        )
+
+
+def _needed_folds(config: Config, name: str) -> list[Folds]:
+    given = config.models[name]
+    folds = fold_sets(given.tune) if given.tune or given.curves else []
+    return folds + ([OUT_OF_FOLD] if decision_of(config, name) != Decision() else [])
+
+
+def _check_foldable(study: Study, tasks: Sequence[Split], name: str) -> None:
+    select = preprocess_of(study.config, name).select
+    needs_folds = _needed_folds(study.config, name) or (select and select.keep == "cv")
+    if needs_folds and any(np.ptp(study.blocks[split.train]) == 0 for split in tasks):
+        raise ConfigKeyError(
+            f"models.{name}",
+            "a split's training rows are all one group or identical, so they cannot be "
+            "cross-validated. Add groups, or fix this model's parameters.",
+        )
+
+
+def _class_counts(study: Study, tasks: Sequence[Split], name: str) -> Iterator[np.ndarray]:
+    """Rows per class in each set that the model will be fitted on."""
+    folds = _needed_folds(study.config, name) + ([OUT_OF_FOLD] if len(tasks) == 1 else [])
+    for split in tasks:
+        training = study.training(split)
+        strata = strata_of(training.table)
+        yield np.bincount(strata)
+        for kind in folds if training.can_be_folded else []:
+            yield from (np.bincount(strata[kept]) for kept, _ in training.pairs(kind))
+
+
+def _row_counting(config: Config, name: str) -> Iterator[tuple[str, int]]:
+    """The key and largest value of each parameter that cannot exceed the training rows."""
+    space, curves = _space(config, name), config.models[name].curves
+    for param in (key for key, spec in space.model.params.items() if spec.counts_rows):
+        if param in space.axes:
+            yield f"models.{name}.tune.space.{param}", space.largest(param)
+        else:
+            yield f"models.{name}.params.{param}", space.fixed[param] or 0
+        if param in curves:
+            yield f"models.{name}.curves.{param}", max(curves[param])
+
+
+def _check_fewest_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
+    steps, counting = preprocess_of(study.config, name), dict(_row_counting(study.config, name))
+    if not counting and steps.oversample != "smote":
+        return
+    sets = list(_class_counts(study, tasks, name))
+    fewest = min(int(counts.sum()) for counts in sets)
+    for key, largest in counting.items():
+        if largest > fewest:
+            raise ConfigKeyError(
+                key,
+                f"found {largest}, but the smallest training fold has {fewest} rows. "
+                f"Use at most {fewest}.",
+            )
+    if steps.oversample == "smote":
+        _check_smote(study, name, sets, steps.smote_neighbors)
+
+
+def _check_smote(study: Study, name: str, sets: list[np.ndarray], neighbours: int) -> None:
+    short = [
+        (n, grade) for counts in sets for grade, n in enumerate(counts) if 0 < n < counts.max()
+    ]
+    rows, grade = min(short, default=(neighbours + 1, 0))
+    if rows <= neighbours:
+        lower = f"Set smote_neighbors to at most {rows - 1}, or use" if rows > 1 else "Use"
+        raise ConfigKeyError(
+            key_of(study.config, name, "preprocess", "smote_neighbors"),
+            f"SMOTE needs {neighbours + 1} rows of a class, but a training fold has only {rows} "
+            f"of class {study.table.classes[grade]}. {lower} oversample: random.",
+        )
+
+
+def _check_fixed_rules(study: Study) -> None:
+    """A formula that fails on some row does so now, as applying it learns nothing."""
+    for name in study.config.models:
+        if not declaration_of(study.config, name).learns and not study.config.models[name].tune:
+            everything = study.training(Split(0, 0, np.arange(0), len(study.table)))
+            fit(everything, first_recipe(everything, study.config, name, {})).predict(study.table.X)

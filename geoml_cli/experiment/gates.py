@@ -1,0 +1,60 @@
+"""`require` gates: bounds on the numbers in metrics.json."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from geoml_cli.config.schema import Config
+from geoml_cli.data.table import Table
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.evaluation.metrics import Metric, cost_metric, metrics_for
+from geoml_cli.text import nearest
+
+
+def reported_metrics(config: Config, table: Table) -> list[Metric]:
+    costs = [cost_metric(config.decision.costs)] if config.decision.costs else []
+    return metrics_for(table.task, table.ordered) + costs
+
+
+def _paths(config: Config, table: Table) -> dict[str, tuple]:
+    """Each gate's dotted name, and the keys that lead to its number."""
+
+    def within_model() -> Iterator[tuple]:
+        for metric in reported_metrics(config, table):
+            places = [("per_class", c) for c in table.classes] if metric.per_class else [()]
+            yield from ((role, *at, metric.name) for role in ("test", "train") for at in places)
+            if metric.interval:
+                yield from (("intervals", metric.name, end) for end in ("low", "high"))
+
+    paths = [(name, *rest) for name in config.models for rest in within_model()]
+    return {".".join(path): path for path in paths}
+
+
+def check_gates(config: Config, table: Table) -> None:
+    paths = _paths(config, table) if config.require else {}
+    for name, gate in config.require.items():
+        key = f"require.{name}"
+        if name not in paths:
+            guess = nearest(name, paths) or next(iter(paths))
+            raise ConfigKeyError(
+                key, f"metrics.json will hold no such number. Did you mean '{guess}'?"
+            )
+        if gate.min is None and gate.max is None:
+            raise ConfigKeyError(key, "give min, max or both.")
+        if gate.min is not None and gate.max is not None and gate.min > gate.max:
+            raise ConfigKeyError(key, "min is above max, so no run could pass.")
+
+
+def judge(config: Config, table: Table, models: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each gate with its value. An undefined metric misses."""
+    paths, verdicts = _paths(config, table) if config.require else {}, []
+    for name, gate in config.require.items():
+        value: Any = models
+        for step in paths[name]:
+            value = value[step == "high"] if isinstance(value, tuple) else value and value[step]
+        # Rounded, so that a mean of equal scores is not a hair below the bound that it meets.
+        passed = value is not None and (
+            (gate.min is None or round(value - gate.min, 12) >= 0)
+            and (gate.max is None or round(value - gate.max, 12) <= 0)
+        )
+        verdicts.append({"key": name, **gate.model_dump(), "value": value, "passed": passed})
+    return verdicts

@@ -1,0 +1,123 @@
+"""Everything that happens before training. Whatever can be refused is refused here."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from geoml_cli.config import yaml_io
+from geoml_cli.config.load import LoadedConfig
+from geoml_cli.config.resolve import fitting_order, preprocess_of, resolve, saved_form
+from geoml_cli.config.schema import Config, KFold, LeaveOneOut, TestFile
+from geoml_cli.data.findings import findings
+from geoml_cli.data.load import Loaded, load
+from geoml_cli.data.table import Source, Table
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.experiment.feasibility import check_feasible
+from geoml_cli.experiment.gates import check_gates
+from geoml_cli.experiment.split_run import Study
+from geoml_cli.models.declaration import Columns
+from geoml_cli.preprocess.blocks import find_blocks
+from geoml_cli.preprocess.splits import Split, make_splits, split_notes
+from geoml_cli.runs.stored_table import describe
+from geoml_cli.versions import result_versions
+
+
+@dataclass(frozen=True)
+class Plan:
+    config_file: Path
+    study: Study
+    # The splits that are tested.
+    splits: list[Split]
+    # The split whose models are kept: the only one, or after k-fold one that trains on all rows.
+    final: Split
+    sources: tuple[Source, ...]
+    # The content of data.json.
+    description: dict[str, Any]
+    notes: list[str]
+
+    @property
+    def config(self) -> Config:
+        return self.study.config
+
+    @property
+    def table(self) -> Table:
+        return self.study.table
+
+    @property
+    def tasks(self) -> list[Split]:
+        return self.splits if self.final is self.splits[0] else [self.final, *self.splits]
+
+    @property
+    def inputs(self) -> dict[str, bytes]:
+        """The source files, by their place in the run folder."""
+        return {
+            f"input/{stem}{source.path.suffix.lower()}": source.content
+            for stem, source in zip(("table", "test"), self.sources, strict=False)
+        }
+
+    @property
+    def saved_config(self) -> str:
+        values = saved_form(self.config)
+        values["data"]["dataset"] = None
+        for section, path in zip(("data", "split"), self.inputs, strict=False):
+            values[section]["path"] = path
+        return yaml_io.dump(values)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two runs with the same config, data and versions."""
+        digest = hashlib.sha256(f"{self.saved_config}{result_versions()}".encode(errors="replace"))
+        for source in self.sources:
+            digest.update(hashlib.sha256(source.content).digest())
+        return digest.hexdigest()
+
+
+def make_plan(given: LoadedConfig) -> Plan:
+    with given.locating_errors():
+        loaded = _load(given.config)
+        sets = given.config.split.feature_sets
+        blocks = find_blocks(loaded.table, sets and [given.config.data.features, *sets])
+        table = _with_features(loaded.table, given.config.data.features)
+        numeric = tuple(name for name in table.features if name not in table.categories)
+        config = resolve(given.config, Columns(numeric, table.classes, table.ordered))
+        check_gates(config, table)
+        splits = make_splits(table, blocks, config.split, config.seed)
+        folded = isinstance(config.split, KFold | LeaveOneOut)
+        final = Split(0, 0, splits[0].test[:0], len(table)) if folded else splits[0]
+        found = findings(replace(loaded, table=table), _most_folds(config))
+        plan = Plan(
+            given.layers.file,
+            Study(config, table, blocks),
+            splits,
+            final,
+            loaded.sources,
+            describe(table, config.data, loaded, found),
+            split_notes(table, blocks, config.split, splits),
+        )
+        check_feasible(plan.study, plan.tasks)
+    return plan
+
+
+def _load(config: Config) -> Loaded:
+    """Reads the features of every set in a sweep, so that all its runs have the same rows."""
+    data, split = config.data, config.split
+    others = [name for names in split.feature_sets for name in names if name not in data.features]
+    data = data.model_copy(update={"features": [*data.features, *dict.fromkeys(others)]})
+    imputes = [preprocess_of(config, name).impute for name in fitting_order(config)]
+    if not all(split.feature_sets):
+        raise ConfigKeyError("split.feature_sets", "each set needs at least one feature.")
+    return load(data, split if isinstance(split, TestFile) else None, impute=all(imputes))
+
+
+def _with_features(table: Table, features: list[str]) -> Table:
+    kept = table.features[: len(features)]
+    categories = {name: levels for name, levels in table.categories.items() if name in kept}
+    return replace(table, features=kept, X=table.X[:, : len(kept)], categories=categories)
+
+
+def _most_folds(config: Config) -> int | None:
+    folds = [model.tune.folds for model in config.models.values() if model.tune]
+    return max(
+        folds + ([config.split.folds] if isinstance(config.split, KFold) else []), default=None
+    )

@@ -1,0 +1,152 @@
+"""Writes a run's results into its folder. docs/run-folder.md describes each file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geoml_cli.data.table import Table
+from geoml_cli.evaluation import roc
+from geoml_cli.evaluation.metrics import HEADLINE, METRICS, relative_errors
+from geoml_cli.evaluation.outcomes import Outcomes
+from geoml_cli.experiment.importance import importance_from
+from geoml_cli.experiment.plan import Plan
+from geoml_cli.experiment.recipe import Prediction
+from geoml_cli.experiment.results import ModelRun
+from geoml_cli.models.declaration import spell
+from geoml_cli.models.fitted import Sheet
+from geoml_cli.preprocess.splits import Split
+from geoml_cli.runs.files import write_csv, write_json, write_sheets, write_text
+from geoml_cli.runs.stored_table import spelt, write_table
+
+
+def save(folder: Path, plan: Plan, runs: dict[str, ModelRun], metrics: dict[str, Any]) -> None:
+    table = plan.table
+    (folder / "input").mkdir()
+    for name, content in plan.inputs.items():
+        (folder / name).write_bytes(content)
+    write_text(folder / "config.yaml", plan.saved_config)
+    write_table(folder, table, plan.description)
+    write_csv(folder / "splits.csv", ["repeat", "fold", "row", "role"], _roles(plan))
+    predictions = [
+        {"model": name} | sheet for name, run in runs.items() for sheet in _predictions(run)
+    ]
+    write_sheets(folder / "predictions.csv", predictions)
+    for name, run in runs.items():
+        _save_model(folder / "models" / name, run, plan.config.models[name].tune)
+    write_json(folder / "metrics.json", metrics)
+
+
+def _roles(plan: Plan) -> Iterator[list]:
+    for split in plan.splits:
+        roles = ["train"] * split.rows
+        for position in split.test.tolist():
+            roles[position] = "test"
+        yield [split.repeat, split.fold, plan.table.rows, roles]
+
+
+def _place(split: Split) -> Sheet:
+    return {"repeat": split.repeat, "fold": split.fold}
+
+
+def _predicted(table: Table, positions: np.ndarray, prediction: Prediction, role: Sheet) -> Sheet:
+    sheet = {
+        "row": table.rows[positions],
+        **role,
+        "actual": spelt(table.y[positions], table.classes),
+    }
+    sheet["predicted"] = spelt(prediction.predicted, table.classes)
+    scores: Any = [] if prediction.scores is None else prediction.scores.T
+    return sheet | {f"score_{name}": s for name, s in zip(table.classes, scores, strict=True)}
+
+
+def _predictions(run: ModelRun) -> Iterator[Sheet]:
+    table, final = run.plan.table, run.plan.final
+    if final.repeat:
+        yield _place(final) | _predicted(table, final.train, run.final.train, {"role": "train"})
+    for split, result in run.tested:
+        yield _place(split) | _predicted(table, split.test, result.test, {"role": "test"})
+    yield {"repeat": 0, "fold": 0} | _predicted(
+        table, final.train, run.final.train, {"role": "final"}
+    )
+
+
+def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
+    folder.mkdir(parents=True)
+    table = run.plan.table
+    write_json(folder / "model.json", run.final.recipe.to_json())
+    sheets = {stem: [sheet] for stem, sheet in run.final.sheets.items()}
+    sheets["folds"] = list(_folds(run, list(getattr(tune, "space", {}))))
+    tunings = [(split, result.tuning) for split, result in run.by_task if result.tuning]
+    sheets["tuning"] = [_place(split) | tuning.trials for split, tuning in tunings]
+    sheets["inner_folds"] = [
+        _place(s) | sheet for s, tuning in tunings for sheet in tuning.inner_folds
+    ]
+    if run.out_of_fold:
+        sheets["out_of_fold"] = [_predicted(table, *run.out_of_fold, {})]
+    if losses := [r.shuffled_losses for _, r in run.tested if r.shuffled_losses is not None]:
+        tested = sum(len(split.test) for split in run.plan.splits)
+        sheets["permutation_importance"] = [importance_from(table, losses, tested)]
+    if table.classes:
+        outcomes = run.by_role()
+        _save_confusion(folder / "confusion_matrix.csv", table, outcomes["test"])
+        _save_confusion(folder / "confusion_matrix_train.csv", table, outcomes["train"])
+        header = ["role", "repeat", "class", "threshold", "fpr", "tpr"]
+        write_csv(folder / "roc.csv", header, _roc(table, outcomes))
+    else:
+        sheets["errors"] = list(_errors(run))
+    for stem, parts in sheets.items():
+        if parts:
+            write_sheets(folder / f"{stem}.csv", parts)
+
+
+def _folds(run: ModelRun, tuned: list[str]) -> Iterator[Sheet]:
+    """A line per fit: its test score, what was chosen, and the class counts that it saw."""
+    table = run.plan.table
+    metric = METRICS[HEADLINE[table.task]]
+    for split, result in run.by_task:
+        score = metric.compute(run.outcomes(split.test, result.test)) if split.repeat else [""]
+        sheet = _place(split) | {
+            "train_rows": len(result.recipe.rows),
+            "test_rows": len(split.test),
+        }
+        sheet |= {metric.name: score, "status": result.status}
+        params = result.recipe.params
+        sheet |= {
+            p: [params[p] if type(params[p]) in (int, float) else spell(params[p])] for p in tuned
+        }
+        if result.recipe.preprocess.select:
+            sheet["features"] = "; ".join(result.features)
+        for stage, counts in zip(("before", "after"), result.class_counts or (), strict=False):
+            sheet |= {f"{stage}_{name}": n for name, n in zip(table.classes, counts, strict=True)}
+        yield sheet
+
+
+def _save_confusion(path: Path, table: Table, repeats: list[Outcomes]) -> None:
+    counts = np.sum([outcomes.confusion[0] for outcomes in repeats], axis=0)
+    write_csv(path, ["actual", *table.classes], [[table.classes, *counts.T]])
+
+
+def _roc(table: Table, by_role: dict[str, list[Outcomes]]) -> Iterator[list]:
+    for role in ("test", "train"):
+        for repeat, outcomes in enumerate(by_role[role], 1):
+            for grade, name in enumerate(table.classes):
+                positive = outcomes.actual == grade
+                if positive.any() and not positive.all():
+                    yield [
+                        role,
+                        repeat,
+                        name,
+                        *roc.curve(positive, outcomes.class_scores[0, :, grade]),
+                    ]
+
+
+def _errors(run: ModelRun) -> Iterator[Sheet]:
+    for split, result in run.tested:
+        sheet = _place(split) | _predicted(run.plan.table, split.test, result.test, {})
+        actual, predicted = sheet["actual"], sheet["predicted"]
+        yield sheet | {
+            "abs_error": np.abs(predicted - actual),
+            "rel_error": relative_errors(actual, predicted),
+        }

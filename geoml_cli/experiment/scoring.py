@@ -1,0 +1,100 @@
+"""Builds metrics.json from a run's predictions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from geoml_cli.config.resolve import decision_of
+from geoml_cli.evaluation import summary
+from geoml_cli.evaluation.metrics import HEADLINE, Metric
+from geoml_cli.evaluation.uncertainty import Jackknife
+from geoml_cli.experiment.gates import judge, reported_metrics
+from geoml_cli.experiment.plan import Plan
+from geoml_cli.experiment.results import ModelRun
+from geoml_cli.models.fitted import OK
+from geoml_cli.runs.files import FORMAT
+from geoml_cli.seeds import Seeds
+
+
+def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
+    config, table, last = plan.config, plan.table, plan.splits[-1]
+    metrics = reported_metrics(config, table)
+    headline = {m.name: m for m in metrics}[
+        "mean_cost" if config.decision.costs else HEADLINE[table.task]
+    ]
+    tested = np.unique(np.concatenate([split.test for split in plan.splits]))
+    jackknife = Jackknife(
+        plan.study.blocks[tested], last.fold, last.repeat, Seeds(config.seed).of("intervals")
+    )
+    models = {name: _score_model(run, metrics, jackknife) for name, run in runs.items()}
+    tests = {name: run.by_role()["test"] for name, run in runs.items()}
+    return {
+        "format": FORMAT,
+        "name": config.name,
+        "task": table.task,
+        "synthetic": config.data.synthetic,
+        "rows": len(table),
+        "classes": list(table.classes) or None,
+        "split": {
+            "method": config.split.method,
+            "folds": last.fold,
+            "repeats": last.repeat,
+            "train_rows": len(plan.final.train),
+            "test_rows": len(tested),
+            "blocks": int(plan.study.blocks.max()) + 1,
+        },
+        "models": models,
+        "comparison": summary.compare(headline, tests, jackknife),
+        "default_model": _default_model(plan, runs, headline),
+        "gates": judge(config, table, models),
+        "notes": plan.notes + [note for name, run in runs.items() for note in _notes(name, run)],
+    }
+
+
+def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> dict[str, Any]:
+    recipe, outcomes = run.final.recipe, run.by_role()
+    probable = recipe.model.probabilities or recipe.decision.calibration is not None
+    scored: dict[str, Any] = {"type": recipe.type, "params": recipe.params, "base": recipe.base}
+    scored |= {
+        "features": list(run.final.features),
+        "probabilities": probable and bool(run.plan.table.classes),
+    }
+    undefined: dict[str, str] = {}
+    for role, repeats in outcomes.items():
+        scored[role], reasons = summary.measure(metrics, repeats, run.plan.table.classes, probable)
+        undefined |= {f"{role}.{key}": reason for key, reason in reasons.items()}
+    scored["intervals"], reasons = summary.intervals(metrics, outcomes["test"], jackknife)
+    undefined |= {f"intervals.{key}": reason for key, reason in reasons.items()}
+    return scored | {
+        "undefined": undefined,
+        "tuning": run.final.tuning and run.final.tuning.summary,
+    }
+
+
+def _default_model(plan: Plan, runs: dict[str, ModelRun], metric: Metric) -> str:
+    """The best on out-of-fold rows of the final training set, among those that guard the hazard."""
+
+    def merit(name: str) -> tuple[bool, bool, float]:
+        run, decision = runs[name], decision_of(plan.config, name)
+        guarded = bool(decision.costs or decision.min_recall)
+        value = metric.compute(run.outcomes(*run.out_of_fold))[0] if run.out_of_fold else 0
+        # A model without features says the same of every new site, so it is the last resort.
+        return run.final.recipe.type != "baseline", guarded, metric.sign * round(float(value), 12)
+
+    return max(runs, key=merit)
+
+
+def _notes(name: str, run: ModelRun) -> Iterator[str]:
+    statuses = Counter(result.status for result in run.results if result.status != OK)
+    for status, count in statuses.items():
+        yield f"Model {name}: {status}, in {count} of its {len(run.results)} fits."
+    tunings = [result.tuning.summary for result in run.results if result.tuning]
+    if unscored := sum(tuning["unscored"] for tuning in tunings):
+        yield f"Model {name}: capped or failed candidates ({unscored}) could not win; see tuning.csv."
+    if missed := sum(not tuning.get("accepted", True) for tuning in tunings):
+        yield (
+            f"Model {name}: no kcv attempt reached `accept` in {missed} of {len(tunings)} fits; "
+            "the best attempt was used."
+        )

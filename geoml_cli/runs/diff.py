@@ -1,0 +1,106 @@
+"""What changed between two runs: causes first, then their effects."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from geoml_cli.runs.diff_rows import Cases, Record, prediction_changes
+from geoml_cli.runs.read import Run
+
+ABSENT = "(absent)"
+
+
+def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> dict[str, Any]:
+    """The runs agree when metrics and predictions do. The other parts explain why they do not."""
+    with b.reading("data.csv"):
+        cases = Cases(a, b)
+        data = list(cases.changes())
+    predictions, compared = prediction_changes(a, b, cases, tolerance)
+    metrics = _changes(_scores(a), _scores(b), tolerance)
+    return {
+        "a": str(a.folder),
+        "b": str(b.folder),
+        "agree": not metrics and len(predictions) <= row_tolerance * compared,
+        "tolerance": tolerance,
+        "row_tolerance": row_tolerance,
+        "config": _changes(a.config, b.config),
+        "data": data,
+        "rows_reordered": cases.reordered,
+        "versions": _changes(a.provenance["versions"], b.provenance["versions"]),
+        "splits_changed": a.rows("splits.csv") != b.rows("splits.csv")
+        if _bytes_differ(a, b)
+        else False,
+        "params": _changes(_params(a), _params(b)),
+        "metrics": metrics,
+        "confusion": list(_confusion_changes(a, b)),
+        "predictions": predictions,
+        "predictions_compared": compared,
+    }
+
+
+def _bytes_differ(a: Run, b: Run) -> bool:
+    return a.path("splits.csv").read_bytes() != b.path("splits.csv").read_bytes()
+
+
+def _changes(a: Any, b: Any, tolerance: float = 0, key: str = "") -> list[Record]:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return [
+            change
+            for name in a | b
+            for change in _changes(
+                a.get(name, ABSENT),
+                b.get(name, ABSENT),
+                tolerance,
+                f"{key}.{name}" if key else name,
+            )
+        ]
+    numbers = all(type(value) in (int, float) for value in (a, b))
+    same = abs(a - b) <= tolerance if numbers and tolerance else a == b
+    return [] if same else [{"key": key, "a": a, "b": b}]
+
+
+def _scores(run: Run) -> dict[str, Any]:
+    with run.reading("metrics.json"):
+        return {
+            name: {
+                "test": model["test"],
+                "intervals": {
+                    metric: ends and dict(zip(("low", "high"), ends, strict=True))
+                    for metric, ends in model["intervals"].items()
+                },
+                "train": model["train"],
+            }
+            for name, model in run.metrics["models"].items()
+        }
+
+
+def _params(run: Run) -> dict[str, Any]:
+    """What was chosen for the final model, by a tuner or by feature selection."""
+    with run.reading("metrics.json"):
+        return {
+            name: {**(model["tuning"] or {}).get("chosen", {}), "features": model["features"]}
+            for name, model in run.metrics["models"].items()
+        }
+
+
+def _cells(run: Run, model: str) -> dict[tuple[str, str], int]:
+    name = f"models/{model}/confusion_matrix.csv"
+    with run.reading(name):
+        header, rows = run.rows(name)
+        return {
+            (row[0], to): int(n) for row in rows for to, n in zip(header[1:], row[1:], strict=True)
+        }
+
+
+def _confusion_changes(a: Run, b: Run) -> Iterator[Record]:
+    for model in a.metrics["models"] if a.metrics["classes"] and b.metrics["classes"] else []:
+        if model in b.metrics["models"]:
+            old, new = _cells(a, model), _cells(b, model)
+            for cell in old | new:
+                if (before := old.get(cell, 0)) != (after := new.get(cell, 0)):
+                    yield {
+                        "model": model,
+                        "actual": cell[0],
+                        "predicted": cell[1],
+                        "a": before,
+                        "b": after,
+                    }

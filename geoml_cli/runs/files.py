@@ -1,0 +1,88 @@
+"""The byte-level form of a run's files: the same on every platform, and safe in a spreadsheet."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+FORMAT = 1
+# A run is written under this prefix and renamed when it is whole.
+UNFINISHED = ".unfinished-"
+_RISKY = ("=", "+", "-", "@", "'", "\t", "\r")
+
+
+class Numeral(str):
+    """A number, spelt as it was in the user's file."""
+
+    @property
+    def value(self) -> float:
+        return int(self) if self.lstrip("+-").isdigit() else float(self)
+
+
+def guard(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    return "'" + text if text.startswith(_RISKY) and not isinstance(text, Numeral) else text
+
+
+def unguard(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
+def _cells(column: Any) -> Iterable[Any]:
+    """Numbers as they are, NaN as empty, and text guarded."""
+    if hasattr(column, "dtype") and column.dtype.kind in "iuf" and (column == column).all():
+        return column.tolist()
+    values = column.tolist() if hasattr(column, "dtype") else column
+    return (guard(v) if isinstance(v, str) else v if v == v else "" for v in values)
+
+
+def write_rows(file: IO[str], header: Sequence[str], blocks: Iterable[Sequence[Any]]) -> None:
+    """Writes blocks of columns under one header. A column may be one value, for every row."""
+    writer = csv.writer(file)
+    writer.writerow(map(guard, header))
+    for columns in blocks:
+        single = [isinstance(column, str | int) for column in columns]
+        length = len(columns[single.index(False)])
+        filled = (
+            [*_cells([column])] * length if one else _cells(column)
+            for column, one in zip(columns, single, strict=True)
+        )
+        writer.writerows(zip(*filled, strict=True))
+
+
+def write_csv(path: Path, header: Sequence[str], blocks: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        write_rows(file, header, blocks)
+
+
+def write_sheets(path: Path, sheets: Sequence[Mapping[str, Any]]) -> None:
+    """Writes sheets one below the other; a column that one lacks is left empty there."""
+    header = list(dict.fromkeys(name for sheet in sheets for name in sheet))
+    write_csv(path, header, ([sheet.get(name, "") for name in header] for sheet in sheets))
+
+
+def write_text(path: Path, text: str) -> None:
+    path.write_bytes(text.encode("utf-8", "backslashreplace"))
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, to_json(value, indent=2) + "\n")
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(_finite(value), indent=indent, ensure_ascii=False, allow_nan=False)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def count_lines(path: Path) -> int:
+    """Shows a file cut short, yet survives git's conversion of line ends."""
+    return path.read_bytes().count(b"\n")

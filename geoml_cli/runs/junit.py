@@ -1,0 +1,71 @@
+"""A batch's outcome as JUnit XML, which CI systems show as test results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+from geoml_cli.runs import tables
+from geoml_cli.runs.read import Run
+from geoml_cli.text import printable
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one run of a batch."""
+
+    name: str
+    config: str
+    swept: dict[str, Any]
+    run: Run | None = None
+    error: str | None = None
+    error_code: int = 0
+    # It was found unchanged, or was not started because another config is invalid.
+    skipped: bool = False
+    seconds: float = 0
+
+    @property
+    def missed(self) -> list[str]:
+        gates = self.run.metrics["gates"] if self.run else []
+        return [tables.gate_line(gate) for gate in gates if not gate["passed"]]
+
+    @property
+    def exit_code(self) -> int:
+        return self.error_code or int(bool(self.missed))
+
+    @property
+    def status(self) -> str:
+        if self.exit_code:
+            return {1: "gate missed", 2: "invalid"}.get(self.exit_code, "failed")
+        return ("unchanged" if self.run else "not run") if self.skipped else "done"
+
+
+def _text(value: object) -> str:
+    # XML 1.0 has no place for these two either.
+    return printable(value).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
+
+
+def junit_xml(outcomes: Sequence[Outcome]) -> bytes:
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(suites, "testsuite", name="geoml", tests=str(len(outcomes)))
+    for outcome in outcomes:
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            name=_text(outcome.name),
+            classname=_text(outcome.config),
+            time=f"{outcome.seconds:.3f}",
+        )
+        if outcome.exit_code:
+            message = _text(outcome.error or " ".join(outcome.missed))
+            ElementTree.SubElement(case, "error" if outcome.error else "failure", message=message)
+        elif outcome.skipped:
+            ElementTree.SubElement(case, "skipped", message=outcome.status)
+        if outcome.run:
+            caution = f" {tables.SYNTHETIC}" if outcome.run.metrics["synthetic"] else ""
+            summary = f"{outcome.run.folder}: {tables.conclusion(outcome.run.metrics)}{caution}"
+            ElementTree.SubElement(case, "system-out").text = _text(summary)
+    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
+    ElementTree.indent(suites)
+    return ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)

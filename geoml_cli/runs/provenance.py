@@ -1,0 +1,48 @@
+"""provenance.json: the only file that may differ between two runs of one config."""
+
+import hashlib
+import platform
+import subprocess
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from geoml_cli.data.table import Source
+from geoml_cli.runs.files import count_lines, write_json
+from geoml_cli.versions import result_versions
+
+
+def write_provenance(
+    folder: Path, config_file: Path, sources: Sequence[Source], started: datetime, fingerprint: str
+) -> None:
+    finished = datetime.now(UTC)
+    results = [path for path in sorted(folder.rglob("*")) if _is_result(path.relative_to(folder))]
+    provenance = {
+        "started": started.isoformat(timespec="milliseconds"),
+        "finished": finished.isoformat(timespec="milliseconds"),
+        "seconds": round((finished - started).total_seconds(), 3),
+        "config": str(config_file.resolve()),
+        "sources": [
+            {"path": str(source.path), "sha256": hashlib.sha256(source.content).hexdigest()}
+            for source in sources
+        ],
+        "versions": {"python": platform.python_version(), **result_versions()},
+        "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
+        "git_commit": _git_commit(config_file.parent),
+        "fingerprint": fingerprint,
+        "lines": {path.relative_to(folder).as_posix(): count_lines(path) for path in results},
+    }
+    write_json(folder / "provenance.json", provenance)
+
+
+def _is_result(path: Path) -> bool:
+    """Figures and tables are left out, since `geoml report` can always make them again."""
+    return path.parts[0] not in ("figures", "tables", "input") and path.suffix in (".csv", ".json")
+
+
+def _git_commit(folder: Path) -> str | None:
+    try:
+        found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True)
+    except OSError:
+        return None
+    return found.stdout.decode().strip() if found.returncode == 0 else None
