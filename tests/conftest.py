@@ -1,7 +1,20 @@
+import contextlib
+import io
+import json
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+
+from geoml_cli.cli.main import invoke
+from geoml_cli.config import yaml_io
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +24,51 @@ def cases():
     if not folder:
         pytest.skip("set GEOML_CASES to the folder of real case histories")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def geoml():
+    """Runs a command line in this process."""
+
+    def call(*arguments):
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            code = invoke([str(argument) for argument in arguments])
+        return Result(code, out.getvalue(), err.getvalue())
+
+    return call
+
+
+@pytest.fixture
+def write_config(tmp_path):
+    """Writes a DataFrame and a config for it, whose target is `y`, into a folder of their own."""
+
+    def write(frame, models, data=None, **keys):
+        folder = tmp_path / f"study{len(list(tmp_path.glob('study*')))}"
+        folder.mkdir()
+        frame.to_csv(folder / "table.csv", index=False)
+        features = [name for name in frame if name not in ("y", "case", "site")]
+        data = {"path": "table.csv", "target": "y", "features": features} | (data or {})
+        config = {"data": data, "split": {"method": "shuffle"}, "models": models} | keys
+        (folder / "study.yaml").write_text(yaml_io.dump(config), encoding="utf-8")
+        return folder / "study.yaml"
+
+    return write
+
+
+@pytest.fixture
+def run_config(geoml, tmp_path):
+    """Runs a config with one job and no report, and returns its run folder."""
+
+    def run(config, *arguments):
+        options = ["--out", tmp_path / "runs", "--no-report", "--json", "--jobs", 1]
+        result = geoml("run", config, *options, *arguments)
+        assert result.code == 0, result.err
+        return Path(json.loads(result.out)["run"])
+
+    return run
+
+
+@pytest.fixture
+def run_study(write_config, run_config):
+    return lambda *arguments, **keys: run_config(write_config(*arguments, **keys))
