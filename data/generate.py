@@ -88,7 +88,7 @@ def subsidence(rng, n=34):
 
 
 def blasting(rng, n=76, areas=(9, 24), rocks=("mudstone", "sandstone", "limestone")):
-    """Firm rock and small sections need more explosive. Powder factor is charge over rock broken."""
+    """Firm rock and small sections need more explosive. Powder factor is charge per volume."""
     rock_type = rng.choice(rocks, n)
     typical = {"mudstone": 4, "sandstone": 7, "limestone": 10}
     firmness = np.array([typical[rock] for rock in rock_type]) * rng.lognormal(0, 0.18, n)

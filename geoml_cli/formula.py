@@ -134,7 +134,7 @@ class _Formula:
                 if len(arguments) not in _ARGUMENTS.get(function, range(1, 2)):
                     self._refuse(f"gives {function} the wrong number of values")
                 return arguments
-        self._refuse("holds something that is not allowed")
+        return self._refuse("holds something that is not allowed")
 
     def _refuse(self, problem: str) -> NoReturn:
         raise InputError(f"The formula '{self._expression[:200]}' {problem}. {_ALLOWED}")

@@ -1,11 +1,14 @@
 """A sheet's columns by the config's names, as numbers or as text."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from geoml_cli import formula
+from geoml_cli.config.data_schema import Reading
 from geoml_cli.data.cells import Names, mostly_numeric, tidy
 from geoml_cli.data.decimal_mark import DecimalMarks
 from geoml_cli.data.numbers import LARGEST, NumberReader, Unreadable, plain_numbers
@@ -56,6 +59,12 @@ class Columns:
         self._sources = cache(self._find_sources)
         self._keys_used: dict[str, dict[str, None]] = {}
         self.used: set[int] = set()
+
+    def read_as(self, reading: Reading) -> "Columns":
+        """The same columns under other keys for ranges, bounds and marks."""
+        other = copy(self)
+        other.origin = replace(self.origin, reading=reading)
+        return other
 
     def find(self, name: str) -> int | None:
         """The position of a column that the file itself holds."""
@@ -181,7 +190,7 @@ class Columns:
             given = listing(f"{used} = {column[row]:g}" for used, column in inputs.items())
             raise self.origin.error(
                 f"`data.derive.{name}` ({self._derive[name]}) gives {values[row]:g} from {given}. "
-                f"Correct the row or the formula, or drop it with `{self.origin.key('skip_lines')}`.",
+                f"Correct the formula, or drop the row with `{self.origin.key('skip_lines')}`.",
                 self.sheet.lines[rows[row]],
             )
         return values

@@ -135,7 +135,7 @@ def _duplicates(table: Table, copies: list[list[int]]) -> Iterator[Finding]:
             f"{len(rows)} rows share their features with a row of another '{table.target}': "
             f"{examples}. No model can get them all right; check them or add a feature."
         )
-        serious = table.task == "classification" and 20 * len(rows) > len(table)
+        serious = table.task == "classification" and 10 * len(rows) > len(table)
         yield Finding("conflicting_labels", serious, message, (table.target,), rows)
 
 

@@ -11,6 +11,7 @@ _FEWEST_ROWS = 20
 _SAMPLED_ROWS = 2_000
 # The share of the errors of always guessing the commonest class that a leak removes.
 _CLASS_LEAK = 0.95
+_STRONG_COLUMN = 0.8
 # The share of variance explained: of the target's ranks by one column, of its log by a product.
 _RANK_LEAK = 0.99
 _PRODUCT_LEAK = 0.95
@@ -77,7 +78,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - counts / 2)[inverse]
 
 
-def _class_share(values: np.ndarray, y: np.ndarray) -> float | None:
+def _class_share(values: np.ndarray, y: np.ndarray, least: float = _CLASS_LEAK) -> float | None:
     """The share of rows whose class follows from the values, if it is that of a leak."""
     sizes = np.bincount(y)
     baseline_errors = len(y) - sizes.max()
@@ -90,7 +91,7 @@ def _class_share(values: np.ndarray, y: np.ndarray) -> float | None:
         right = _right_by_thresholds(counts[:, sizes > 0])
     else:  # one row of each label is right by construction
         right = counts.max(axis=1).sum() if len(counts) <= len(y) / 8 else 0
-    return right / len(y) if len(y) - right <= (1 - _CLASS_LEAK) * baseline_errors else None
+    return right / len(y) if len(y) - right <= (1 - least) * baseline_errors else None
 
 
 def _right_by_thresholds(counts: np.ndarray) -> int:
@@ -158,7 +159,9 @@ def _measured_product(logs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray,
 
 def _graded_product(logs: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, str] | None:
     """Two columns whose product or ratio falls into one band per class."""
-    for (first, second), sign in product(combinations(range(logs.shape[1]), 2), (1, -1)):
+    # A column that nearly separates the classes will do so fully with some partner, by chance.
+    weak = [i for i, column in enumerate(logs.T) if not _class_share(column, y, _STRONG_COLUMN)]
+    for (first, second), sign in product(combinations(weak, 2), (1, -1)):
         if right := _class_share(np.round(logs[:, first] + sign * logs[:, second], 9), y):
             powers = np.zeros(logs.shape[1], int)
             powers[[first, second]] = 1, sign

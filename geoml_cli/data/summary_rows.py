@@ -79,6 +79,8 @@ class _Statistics:
         values, rounding = self._values[row - self._first], self._rounding[row - self._first]
         above = {name: running[start - self._first] for name, running in self._above.items()}
         spread = above["maximum"] - above["minimum"]
+        if set_apart:  # a spreadsheet sums up more digits than it saved of the rows above
+            rounding = np.fmax(rounding, spread / 1000)
         compared = ~np.isnan(values) & (spread > 0)
         # A case can equal a rounded statistic by chance, so a row not set apart needs more digits.
         evidence = np.log10(np.maximum(spread[compared] / (2 * rounding[compared]), 1))

@@ -1,0 +1,35 @@
+"""`geoml init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import say, tell
+from geoml_cli.errors import InputError
+
+
+def init(
+    source: Annotated[
+        str, typer.Argument(metavar="STUDY|TABLE", help="A shipped study, or your own table.")
+    ],
+    target: Annotated[
+        str | None, typer.Option("--target", metavar="COLUMN", help="The column to predict.")
+    ] = None,
+    overrides: opt.Overrides = None,
+) -> None:
+    """Write a shipped study, or a config for your table, into this folder. Never overwrites."""
+    import shlex
+
+    from geoml_cli.experiment.init import study_files, table_files, write_new
+
+    if target is not None:
+        files, remarks = table_files(Path(source), target, overrides or [])
+    else:
+        files, remarks = study_files(source), []
+        if overrides:
+            raise InputError("--set is for a table. Give a study's settings to `geoml run`.")
+    say(*(f"Wrote {path}" for path in write_new(files)))
+    config = shlex.quote(str(next(iter(files))))
+    tell(*remarks, f"Next: geoml check {config}, then geoml run {config}")
