@@ -57,6 +57,8 @@ def preprocess_of(config: Config, name: str) -> Preprocess:
     steps = inherited.model_copy(update=_stated(model.preprocess))
     if declaration_of(config, name).reference:
         return Preprocess(impute=steps.impute, scale="none")
+    if declaration_of(config, name).scales_itself:
+        return steps.model_copy(update={"scale": "none"})
     return steps
 
 

@@ -122,6 +122,8 @@ class Model:
     takes_base: bool = False
     # A reference model reads features in their own units, never scaled, selected or oversampled.
     reference: bool = False
+    # It needs features in their own units, so `preprocess.scale` is not applied.
+    scales_itself: bool = False
     # A fixed rule learns nothing, so it is neither calibrated nor given a decision rule.
     learns: bool = True
     most_rows: int | None = None

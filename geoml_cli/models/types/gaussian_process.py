@@ -4,6 +4,7 @@ import numpy as np
 
 from geoml_cli.models.declaration import REGRESSION, Model, Param, Params
 from geoml_cli.models.fitted import Estimator
+from geoml_cli.models.gaussian import BOUNDS, most_probable
 from geoml_cli.models.rows import Rows
 
 
@@ -11,20 +12,18 @@ def fit(rows: Rows, params: Params) -> Estimator:
     from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
+    def setting(name: str, start: float) -> tuple:
+        return (start, BOUNDS) if params[name] is None else (params[name], "fixed")
+
     X, y = rows.with_copies()
-    length, amplitude, noise = params["length_scale"], params["amplitude"], params.get("alpha")
     spread = float(np.sqrt(X.var(axis=0).sum())) or 1.0
-    kernel = ConstantKernel(amplitude or 1.0, _bounds(amplitude, 1e-2, 1e3)) * Matern(
-        length or spread, _bounds(length, spread * 1e-2, spread * 1e3), nu=params["nu"]
-    )
+    kernel = ConstantKernel(*setting("amplitude", 1.0))
+    kernel *= Matern(*setting("length_scale", spread), nu=params["nu"])
     if rows.n_classes:
-        return Estimator(GaussianProcessClassifier(kernel).fit(X, y))
-    kernel += WhiteKernel(noise or 0.1, _bounds(noise, 1e-6, 10))
-    return Estimator(GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y))
-
-
-def _bounds(given: float | None, low: float, high: float) -> tuple[float, float] | str:
-    return (low, high) if given is None else "fixed"
+        return Estimator(GaussianProcessClassifier(kernel, optimizer=most_probable).fit(X, y))
+    kernel += WhiteKernel(*setting("alpha", 0.2))
+    process = GaussianProcessRegressor(kernel, optimizer=most_probable, normalize_y=True)
+    return Estimator(process.fit(X, y))
 
 
 MODELS = [

@@ -1,0 +1,26 @@
+"""python -m benchmarks [PART...]: prints the Markdown tables of docs/benchmarks.md."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import accuracy, against_skll, commands, matrix, promises, studies
+
+PARTS = {
+    "studies": studies.main,
+    "commands": commands.main,
+    "small": matrix.small,
+    "large": matrix.large,
+    "accuracy": accuracy.main,
+    "coverage": promises.main,
+    "skll": against_skll.main,
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or ["studies", "commands", "small", "large"]
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"No such part: {', '.join(unknown)}. Choose from {', '.join(PARTS)}.")
+    for name in names:
+        print(f"\n## {name}")
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder))

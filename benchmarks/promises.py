@@ -1,0 +1,118 @@
+"""Whether intervals, comparisons and prediction sets keep their promises, by simulation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks import tables
+from benchmarks.measure import header, row
+from geoml_cli.config.load import load_config
+from geoml_cli.evaluation import conformal
+from geoml_cli.evaluation.metrics import METRICS
+from geoml_cli.evaluation.outcomes import Outcomes
+from geoml_cli.experiment.learn import fit
+from geoml_cli.experiment.plan import make_plan
+from geoml_cli.experiment.run import fit_all
+from geoml_cli.experiment.scoring import score_run
+from geoml_cli.parallel.workers import Workers
+from geoml_cli.preprocess.splits import make_splits
+
+TRIALS, ROWS, POPULATION = 200, 100, 3_000
+KFOLD = {"method": "kfold", "folds": 10, "repeats": 3}
+DESIGNS = {
+    "3 × 10 folds": KFOLD,
+    "1 × 5 folds": KFOLD | {"folds": 5, "repeats": 1},
+    "70/30": {"method": "shuffle"},
+}
+TUNED = {"type": "knn", "tune": {"method": "grid", "folds": 5}}
+
+
+def _draw(random, rows, classify, signal):
+    """Synthetic rows whose first two features carry equal signal."""
+    X = random.normal(size=(rows, 5))
+    y = signal * (X[:, 0] + X[:, 1]) + random.normal(size=rows)
+    return X, (y > 0).astype(int) if classify else y
+
+
+def _run(plan, seed, X=None, y=None):
+    table = plan.table if X is None else replace(plan.table, X=X, y=y)
+    study = replace(plan.study, table=table, config=plan.config.model_copy(update={"seed": seed}))
+    splits = make_splits(table, study.blocks, plan.config.split, seed)
+    plan = replace(
+        plan, study=study, splits=splits, final=plan.final if len(splits) > 1 else splits[0]
+    )
+    return plan, fit_all(plan, Workers())
+
+
+def _covers(plan, signal, seed):
+    """Whether each interval holds the final model's true score, measured on fresh rows."""
+    random, classify = np.random.default_rng(seed), bool(plan.table.classes)
+    plan, runs = _run(plan, seed, *_draw(random, ROWS, classify, signal))
+    X, y = _draw(random, POPULATION, classify, signal)
+    truth = Outcomes.single(
+        y, *fit(plan.study.training(plan.final), runs["m"].final.recipe).predict(X)
+    )
+    intervals = score_run(plan, runs)["models"]["m"]["intervals"]
+    scores = {name: METRICS[name].compute(truth)[0] for name in intervals}
+    if not signal:
+        scores = {"accuracy": 0.5, "auc_macro": 0.5}
+    return {
+        name: intervals[name][0] <= score <= intervals[name][1] for name, score in scores.items()
+    }
+
+
+def _false_alarm(plans, seed):
+    """Two equally good models: the same method on either of two equally telling features."""
+    X, y = _draw(np.random.default_rng(seed), ROWS, bool(plans.table.classes), 1.0)
+    plan, first = _run(plans, seed, X * [1, 0, 1, 0, 0], y)
+    _, second = _run(plans, seed, X * [0, 1, 0, 1, 0], y)
+    return not score_run(plan, {"a": first["m"], "b": second["m"]})["comparison"]["within_noise"]
+
+
+def _set_covers(plan, seed):
+    plan, runs = _run(plan, seed)
+    (positions, known), test, y = runs["m"].out_of_fold, runs["m"].final.test, plan.table.y
+    actual = y[plan.final.test]
+    if known.scores is None:
+        return np.mean(
+            abs(test.predicted - actual) <= conformal.half_width(y[positions], known.predicted, 0.9)
+        )
+    inside = conformal.prediction_sets(
+        known.scores, y[positions], test.scores, test.predicted, 0.9, True
+    )
+    return inside[np.arange(len(actual)), actual].mean()
+
+
+def _each(function, *arguments, trials=TRIALS):
+    return list(Workers(2).in_order(function, [(*arguments, seed) for seed in range(trials)]))
+
+
+def _plan(table, model, **keys):
+    return make_plan(load_config(table.config({"m": model}, **keys)))
+
+
+def main(folder):
+    header("synthetic rows", "split", "coverage of 95% intervals", "false alarms")
+    for label, classes, signal in (("random labels", 2, 0), ("grades", 2, 1), ("values", 0, 1)):
+        for design, split in DESIGNS.items():
+            table = tables.synthetic(ROWS, 5, classes, folder)
+            hits = _each(_covers, _plan(table, TUNED, split=split), signal)
+            coverage = ", ".join(
+                f"{name} {np.mean([hit[name] for hit in hits]):.1%}" for name in hits[0]
+            )
+            alarms = (
+                _each(_false_alarm, _plan(table, {"type": "knn"}, split=split)) if signal else []
+            )
+            row(label, design, coverage, f"{np.mean(alarms):.1%}" if alarms else "")
+    boosted = {"type": "adaboost", "base": "svm"}
+    header("table", "model", "held-out rows in their 90% set or interval")
+    for name in ("rockburst_zhou2016", "blast_fragmentation"):
+        table = tables.real(name, folder)
+        for kind in ("auto", "random_forest", "svm", "knn", "adaboost"):
+            models = (
+                {"svm": {"type": "svm"}, "m": boosted}
+                if kind == "adaboost"
+                else {"m": {"type": kind}}
+            )
+            plan = make_plan(load_config(table.config(models)))
+            row(name, kind, f"{np.mean(_each(_set_covers, plan, trials=40)):.1%}")

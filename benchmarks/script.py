@@ -1,0 +1,116 @@
+"""The scikit-learn script that a user would write in place of a geoml run, with two jobs.
+
+    python script.py RUN_FOLDER MODEL [SAMPLE]
+
+It takes the split, inner folds and candidates from the run, so both do the same work. With SAMPLE
+it scores that many candidates, evenly spread, and prints the seconds that the rest would add.
+"""
+
+import json
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from sklearn import metrics
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_score
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+# The module, then the regressor and the classifier.
+ESTIMATORS = {
+    "svm": "sklearn.svm SVR SVC",
+    "random_forest": "sklearn.ensemble RandomForestRegressor RandomForestClassifier",
+    "extra_trees": "sklearn.ensemble ExtraTreesRegressor ExtraTreesClassifier",
+    "gradient_boosting": "sklearn.ensemble GradientBoostingRegressor GradientBoostingClassifier",
+    "adaboost": "sklearn.ensemble AdaBoostRegressor AdaBoostClassifier",
+    "knn": "sklearn.neighbors KNeighborsRegressor KNeighborsClassifier",
+    "linear": "sklearn.linear_model Ridge LogisticRegression",
+    "gaussian_process": "sklearn.gaussian_process GaussianProcessRegressor GaussianProcessClassifier",
+    "bayes_discriminant": "sklearn.discriminant_analysis - LinearDiscriminantAnalysis",
+    "hierarchical_clustering": "clusters - GradedClusters",
+}
+
+
+def pipeline_for(config, model, classify):
+    module, *names = ESTIMATORS[model["type"]].split()
+    estimator = getattr(import_module(module), names[classify])()
+    known = estimator.get_params()
+    estimator.set_params(
+        **{k: v for k, v in model["params"].items() if k in known and v is not None}
+    )
+    if model["type"] == "bayes_discriminant":
+        estimator.set_params(solver="lsqr")
+    if model["type"] == "gaussian_process":
+        from sklearn.gaussian_process.kernels import Matern
+
+        estimator.set_params(kernel=Matern(1.0, "fixed", nu=2.5))
+    steps = [("scale", MinMaxScaler()), ("m", estimator)]
+    if config["preprocess"]["oversample"] == "none":
+        return Pipeline(steps)
+    from imblearn import pipeline
+    from imblearn.over_sampling import RandomOverSampler
+
+    return pipeline.Pipeline([steps[0], ("balance", RandomOverSampler(random_state=0)), steps[1]])
+
+
+def candidates_of(trials, names):
+    path = {"length_scale": "kernel__length_scale"}
+    return [
+        {
+            f"m__{path.get(name, name)}": int(trial[name]) if name == "degree" else trial[name]
+            for name in names
+            if pd.notna(trial[name])
+        }
+        for trial in trials.to_dict("records")
+    ]
+
+
+def main(run, name, sample=None):
+    config = yaml.safe_load((run / "config.yaml").read_text())
+    model, classify = config["models"][name], config["data"]["task"] == "classification"
+    table = pd.read_csv(run / "input/table.csv")
+    X, y = table.drop(columns="y").to_numpy(), table.y.to_numpy()
+    train = (pd.read_csv(run / "splits.csv").role == "train").to_numpy()
+    pipeline, tune = pipeline_for(config, model, classify), model["tune"]
+    trials = pd.read_csv(run / f"models/{name}/tuning.csv")
+    dealt = pd.read_csv(run / f"models/{name}/inner_folds.csv").inner_fold.to_numpy()
+    folds = [PredefinedSplit(fold) for fold in dealt.reshape(-1, train.sum())]
+    options = {"scoring": "accuracy" if classify else "neg_root_mean_squared_error", "n_jobs": 2}
+
+    def score(candidates):
+        if tune["method"] in ("grid", "random"):
+            grid = [{key: [value] for key, value in c.items()} for c in candidates]
+            search = GridSearchCV(pipeline, grid, cv=folds[0], refit=False, **options)
+            return search.fit(X[train], y[train]).cv_results_["mean_test_score"]
+        # BAS and kcv need each score before they choose what to try next.
+        return [
+            cross_val_score(
+                pipeline.set_params(**c), X[train], y[train], cv=folds[at % len(folds)], **options
+            ).mean()
+            for at, c in enumerate(candidates)
+        ]
+
+    everything = candidates_of(trials, tune.get("space", {}))
+    chosen = everything[trials.chosen.argmax()]
+    if sample:
+        # Golden-ratio steps spread over every axis of a grid, where a fixed stride may not.
+        spread = (np.arange(1, sample + 1) * 0.6180339887 % 1 * len(everything)).astype(int)
+        # Starting the workers is paid once, so it must stay out of what is scaled up.
+        cross_val_score(
+            pipeline.set_params(**everything[0]), X[train][:60], y[train][:60], cv=2, n_jobs=2
+        )
+    started = time.perf_counter()
+    score([everything[at] for at in spread] if sample else everything)
+    searching = time.perf_counter() - started
+    predicted = pipeline.set_params(**chosen).fit(X[train], y[train]).predict(X[~train])
+    report = metrics.accuracy_score if classify else metrics.root_mean_squared_error
+    rest = searching * (len(everything) / sample - 1) if sample else 0
+    print(json.dumps({"test": report(y[~train], predicted), "searching": searching, "rest": rest}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:]))

@@ -1,0 +1,39 @@
+"""The tuned workloads of the published studies, on real tables."""
+
+from benchmarks import tables
+from benchmarks.measure import ROOT, geoml_run, header, row
+from benchmarks.side_by_side import race, race_header
+from geoml_cli.config import yaml_io
+
+BAS_SVM = {"type": "svm", "tune": {"method": "bas"}}
+FOREST_GRID = {"type": "random_forest", "tune": {"method": "grid"}}
+KERNELS = {
+    "kernel": ["rbf", "poly", "linear"],
+    "C": {"low": 2**-5, "high": 2**5, "log": True, "points": 21},
+    "gamma": {"low": 2**-7, "high": 1, "log": True, "points": 15},
+}
+SVR_GRID = {
+    "type": "svm",
+    "params": {"epsilon": 0.01},
+    "tune": {"method": "grid", "space": KERNELS},
+}
+OVERSAMPLED = {"oversample": "random"}
+
+
+def main(folder):
+    rockburst = tables.real("rockburst_zhou2016", folder)
+    stope, blast = tables.real("stope_mathews", folder), tables.real("blast_fragmentation", folder)
+    race_header("workload", "table")
+    bas = race(rockburst, BAS_SVM, sample=None, times=3, preprocess=OVERSAMPLED)
+    bas.print("BAS-SVM", rockburst.label)
+    race(stope, FOREST_GRID, sample=20, times=3).print("forest grid", stope.label)
+    race(blast, SVR_GRID, sample=None, times=3).print("three-kernel SVR grid", blast.label)
+
+    study = yaml_io.parse((ROOT / "configs/rockburst_adaboost_bas_svm.yaml").read_text(), "")[0]
+    header("nested cross-validation of the whole rockburst study", "seconds")
+    for repeats, jobs in ((5, 2), (1, 2), (1, 1)):
+        split = {"method": "kfold", "folds": 10, "repeats": repeats}
+        config = rockburst.config(study["models"], preprocess=OVERSAMPLED, split=split)
+        nested = geoml_run(config, folder / "runs", "--no-report", "--jobs", jobs)
+        row(f"{repeats} × 10 folds, `--jobs {jobs}`", f"{nested.seconds:.1f}")
+    row("six runs of the script's BAS-SVM on one split", f"{6 * bas.theirs.seconds:.1f}")

@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import GRADES, ROOT, metrics, noise
+
+FOREST = {"type": "random_forest", "params": {"n_estimators": 50}}
+KFOLD = {"method": "kfold", "folds": 10}
+
+
+def audited(geoml, config, seeds=3):
+    result = geoml("audit", config, "--json", "--seeds", seeds, "--jobs", 1)
+    assert result.code == 0, result.err
+    return {key: row["score"] for key, row in json.loads(result.out)["models"]["m"].items()}
+
+
+def test_flawed_protocols_find_skill_in_random_labels(write_config, geoml):
+    model = {
+        "type": "knn",
+        "tune": {"method": "grid", "folds": 3, "space": {"n_neighbors": {"low": 1, "high": 9}}},
+    }
+    config = write_config(noise(120, 3, 0.25), {"m": model}, preprocess={"oversample": "random"})
+    score = audited(geoml, config, seeds=10)
+    assert score["ignoring_groups"] is None
+    assert score["oversampling_first"] > score["sound"] + 0.1
+    assert score["tuning_on_test"] > score["sound"] + 0.01
+    assert score["best_split"] > score["sound"] + 0.03
+    assert "Not tried: ignoring groups" in geoml("audit", config, "--seeds", 2).out
+
+
+def test_selecting_on_all_rows_finds_skill_in_noise(write_config, geoml):
+    steps = {"select": {"keep": 4, "trees": 30}}
+    configs = [
+        write_config(noise(40, 40, seed=n), {"m": FOREST}, preprocess=steps) for n in range(6)
+    ]
+    scores = [audited(geoml, config, seeds=2) for config in configs]
+    assert np.mean([score["preprocessing_first"] - score["sound"] for score in scores]) > 0.1
+
+
+def test_the_real_rockburst_table_shows_both_gaps(cases, write_config, geoml):
+    frame = pd.read_csv(cases / "rockburst_zhou2016_sources.csv")
+    frame = frame.rename(columns={"grade": "y", "reference": "site"})[
+        ["scf", "b1", "wet", "y", "site"]
+    ]
+    score = audited(
+        geoml, write_config(frame, {"m": FOREST}, {"classes": GRADES, "group": "site"}, split=KFOLD)
+    )
+    assert score["ignoring_groups"] - score["sound"] == pytest.approx(0.12, abs=0.06)
+    assert score["oversampling_first"] - score["ignoring_groups"] == pytest.approx(0.14, abs=0.05)
+
+
+def test_the_blast_score_collapses_when_sites_are_held_out(run_config):
+    options = ["--set", "models={m: {type: random_forest}}", "--set", "split.repeats=1"]
+    config = ROOT / "configs/blast_fragmentation.yaml"
+    r2 = [
+        metrics(run_config(config, *options, *more))["models"]["m"]["test"]["r2"]
+        for more in ([], ["--set", "data.group=site"])
+    ]
+    assert r2[0] > 0.65
+    assert r2[1] < 0.15

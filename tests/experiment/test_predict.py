@@ -1,0 +1,144 @@
+import io
+import json
+import shutil
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from tests.support import FEATURES, GRADES, ROOT, graded, measured, predictions, sides
+
+MODELS = {
+    "svm": {"type": "svm", "tune": {"method": "grid", "folds": 3, "space": {"C": [1, 10]}}},
+    "boost": {"type": "adaboost", "base": "svm", "params": {"n_estimators": 4}},
+    "forest": {
+        "type": "random_forest",
+        "params": {"n_estimators": 9},
+        "decision": {"min_recall": 0.9},
+    },
+}
+
+
+@pytest.fixture
+def predict(geoml, tmp_path):
+    def call(run, frame, *arguments):
+        frame.to_csv(tmp_path / "new.csv", index=False)
+        result = geoml("predict", run, tmp_path / "new.csv", *arguments)
+        assert result.code == 0, result.err
+        return pd.read_csv(io.StringIO(result.out), keep_default_na=False)
+
+    return call
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_predict_gives_the_runs_own_test_predictions_after_a_move(
+    name, run_study, predict, tmp_path
+):
+    frame = graded()
+    run = run_study(frame, MODELS, {"classes": GRADES}, preprocess={"oversample": "random"})
+    shutil.rmtree(tmp_path / "study0")
+    run = run.rename(tmp_path / "moved")
+    found, stored = (
+        predict(run, sides(run, frame)[1], "--model", name),
+        predictions(run, name, "test"),
+    )
+    assert list(found)[:5] == [*frame, "predicted"]
+    assert found.predicted.tolist() == stored.predicted.tolist()
+    np.testing.assert_allclose(found.filter(like="score_"), stored.filter(like="score_"))
+    assert all(
+        p in s.split("; ") for p, s in zip(found.predicted, found.prediction_set, strict=True)
+    )
+
+
+def test_a_rows_prediction_depends_on_that_row_alone(run_study, predict, geoml, tmp_path):
+    run = run_study(
+        measured(), {"m": {"type": "svm"}}, {"derive": {"r": "a / b"}, "features": ["r", "c"]}
+    )
+    new = measured(6, seed=9)[FEATURES]
+    whole = predict(run, new)
+    reordered = predict(run, pd.concat([new[::-1], new * 50])[["c", "b", "a"]].assign(extra="x"))
+    assert reordered.predicted[:6].tolist() == whole.predicted[::-1].tolist()
+    values = [part for name in FEATURES for part in ("--value", f"{name}={float(new[name][2])!r}")]
+    (single,) = json.loads(geoml("predict", run, *values, "--json").out)
+    assert single["predicted"] == pytest.approx(whole.predicted[2], rel=1e-12)
+    new.drop(columns="c").to_csv(tmp_path / "short.csv", index=False)
+    result = geoml("predict", run, tmp_path / "short.csv")
+    assert (result.code, result.out) == (2, "")
+    assert "'c'" in result.err
+
+
+def test_flags_and_nearest_cases(run_study, predict):
+    frame = measured().assign(case=[f"K{n}" for n in range(80)], rock=["shale", "tuff"] * 40)
+    data = {"id": "case", "categorical": ["rock"], "synthetic": True}
+    run = run_study(frame, {"m": {"type": "linear"}}, data, split={"method": "kfold", "repeats": 1})
+    new = frame[:3].assign(rock=["shale", "coal", "shale"])
+    new.loc[2, ["a", "c"]] = [1e4, -1e4]
+    found = predict(run, new, "--nearest", 2)
+    assert found.outside_range.tolist() == ["", "rock", "a; c"]
+    assert found.nearest_cases[0].startswith(f"K0 ({frame.y[0]:g}); K")
+    assert found.caution.str.contains("synthetic").all()
+
+
+@pytest.mark.parametrize("kind", ["svm", "random_forest"])
+@pytest.mark.parametrize("classify", [True, False])
+def test_sets_and_intervals_cover_new_rows(kind, classify, run_study, predict):
+    frame = (graded if classify else measured)(2600)
+    run = run_study(frame[:600], {"m": {"type": kind}}, {"classes": GRADES} if classify else {})
+    found = predict(run, frame[600:], "--confidence", 0.85)
+    if classify:
+        covered = [
+            y in names.split("; ") for y, names in zip(found.y, found.prediction_set, strict=True)
+        ]
+    else:
+        covered = found.y.between(found.lower, found.upper)
+    assert np.mean(covered) == pytest.approx(0.85, abs=0.045)
+
+
+def test_field_blasts_are_flagged_for_their_modulus(cases, run_config, geoml):
+    run = run_config(
+        ROOT / "configs/blast_fragmentation.yaml", "--set", "models={m: {type: linear}}"
+    )
+    rows = json.loads(geoml("predict", run, cases / "blast_fragmentation_field.csv", "--json").out)
+    assert len(rows) == 5
+    assert all("E_GPa" in row["outside_range"] for row in rows)
+
+
+def test_files_keep_text_as_text_and_never_replace_the_input(run_study, geoml, tmp_path):
+    run = run_study(measured(), {"m": {"type": "linear"}})
+    source = tmp_path / "new.csv"
+    source.write_text("a,b,c,note,predicted\n500,-5,500,=1+1,007\n")
+    for name in ("out.csv", "out.xlsx"):
+        assert geoml("predict", run, source, "--output", tmp_path / name).code == 0
+    lines = (tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()
+    assert lines[0] == "\ufeffa,b,c,note,input_predicted,predicted,lower,upper,outside_range"
+    assert lines[1].startswith("500,-5,500,'=1+1,007,")
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2][:5]
+    assert [(c.value, c.data_type) for c in cells[1:]] == [
+        (-5, "n"),
+        (500, "n"),
+        ("=1+1", "s"),
+        ("007", "s"),
+    ]
+    (tmp_path / "link.csv").symlink_to(source)
+    for target in (source, tmp_path / "link.csv", run / "data.csv", tmp_path / "study0/table.csv"):
+        before = target.read_bytes()
+        assert geoml("predict", run, source, "--output", target).code == 2
+        assert target.read_bytes() == before
+
+
+def test_a_model_that_no_longer_gives_its_stored_predictions_is_refused(run_study, geoml):
+    run = run_study(measured(), {"m": {"type": "svm"}})
+    recipe = run / "models/m/model.json"
+    recipe.write_text(recipe.read_text().replace('"C": 1.0', '"C": 1.1'))
+    result = geoml("predict", run, run / "input/table.csv")
+    assert (result.code, result.out) == (3, "")
+    assert "scikit-learn 1." in result.err
+    assert "geoml rerun" in result.err
+
+
+def test_a_confidence_that_the_rows_cannot_support_is_refused(run_study, geoml):
+    run = run_study(measured(30), {"m": {"type": "svm"}})
+    result = geoml("predict", run, run / "input/table.csv", "--confidence", 0.99)
+    assert result.code == 2
+    assert "needs 99 out-of-fold training rows, but this run has 21. Use at most 0.95" in result.err

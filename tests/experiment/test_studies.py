@@ -1,0 +1,83 @@
+import pytest
+
+from tests.support import ROOT, metrics
+
+CUT_DOWN = {
+    "rockburst_adaboost_bas_svm": [
+        "models.bas_svm.tune.iterations=5",
+        "models.adaboost_bas_svm.curves.learning_rate=[0.8]",
+    ],
+    "stope_rf_knn_ternary": ["models.forest.tune.space.n_estimators.high=12"],
+    "stope_rf_knn_binary": ["models.forest.tune.space.n_estimators.high=12"],
+    "blasting_grid_svr": ["preprocess.select.trees=10", "models.svr_poly.tune.space.C=[1]"],
+    "blasting_grid_svr_site": ["preprocess.select.trees=10", "models.svr_poly.tune.space.C=[1]"],
+    "blast_fragmentation": ["split={method: kfold, folds: 3, repeats: 1}"],
+}
+# The test rows of each study, and the files behind its outputs.
+EXPECTED = {
+    "rockburst_adaboost_bas_svm": (59, ["adaboost_bas_svm/curves", "bas_svm/tuning", "svm/roc"]),
+    "stope_rf_knn_ternary": (100, ["forest/tuning", "knn/confusion_matrix_train"]),
+    "stope_rf_knn_binary": (100, ["forest/oob_curve", "knn/roc"]),
+    "tunnel_kcv_svm": (10, ["kcv_svm/tuning", "clustering/confusion_matrix"]),
+    "subsidence_rf": (3, ["forest/oob_curve", "forest/errors"]),
+    "blasting_grid_svr": (23, ["svr_rbf/selection", "svr_linear/errors", "forest/importances"]),
+    "blasting_grid_svr_site": (23, ["svr_poly/tuning"]),
+    "blast_fragmentation": (97, ["auto/errors"]),
+}
+
+
+def options(*overrides):
+    return [part for override in overrides for part in ("--set", override)]
+
+
+def shipped(name):
+    return [ROOT / f"configs/{name}.yaml", *options(*CUT_DOWN.get(name, []))]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "configs").glob("*.yaml")))
+def test_every_shipped_config_runs_and_says_when_it_is_synthetic(name, run_config, geoml):
+    run = run_config(*shipped(name))
+    test_rows, files = EXPECTED[name]
+    assert metrics(run)["split"]["test_rows"] == test_rows
+    assert all((run / f"models/{file}.csv").stat().st_size > 30 for file in files)
+    synthetic = name != "blast_fragmentation"
+    assert metrics(run)["synthetic"] == synthetic
+    assert ("Synthetic" in geoml("show", run).out) == synthetic
+
+
+REAL = {
+    "rockburst_adaboost_bas_svm": (
+        "rockburst_zhou2016.csv",
+        "target: Burst_Ranking, features: [SCF, B1, Wet], classes: [N, L, M, H]",
+        [],
+    ),
+    "stope_rf_knn_binary": (
+        "stope_mathews.csv",
+        "target: Stability, features: [HR, N], classes: [0, 1]",
+        ["models.forest.tune.class=1", "models.knn.tune.class=1", "charts=null"],
+    ),
+    "tunnel_kcv_svm": (
+        "tunnel_squeezing.csv",
+        "target: Class, features: [D (m), H(m), Q, K(MPa)], classes: [1, 2, 3]",
+        ["split.test_size=0.3"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_the_methods_run_on_real_tables(name, cases, run_config):
+    file, keys, more = REAL[name]
+    run = run_config(*shipped(name), *options(f"data={{path: '{cases / file}', {keys}}}", *more))
+    assert not metrics(run)["synthetic"]
+    assert max(model["test"]["auc_macro"] for model in metrics(run)["models"].values()) > 0.7
+
+
+def test_the_blasting_methods_predict_the_published_hold_out(cases, run_config):
+    features = "[S_over_B, H_over_B, B_over_D, T_over_B, Pf_kg_m3, XB_m, E_GPa]"
+    data = f"data={{path: '{cases}/blast_fragmentation.csv', target: x50_m, features: {features}}}"
+    split = f"split={{method: file, path: '{cases}/blast_fragmentation_holdout.csv', columns: {{x50_m: x50_measured_m}}}}"
+    found = metrics(
+        run_config(*shipped("blasting_grid_svr"), *options(data, split, "preprocess.select=null"))
+    )
+    assert found["models"]["forest"]["test"]["r2"] == pytest.approx(0.89, abs=0.05)
+    assert "overlap" in found["notes"][0]

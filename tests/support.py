@@ -1,0 +1,85 @@
+"""Synthetic tables, and readers for run folders that share no code with geoml's."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli.models import declared
+from geoml_cli.models.rows import Rows
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "geoml_cli"]
+GRADES = ["N", "L", "M", "H"]
+FEATURES = ["a", "b", "c"]
+
+
+def graded(rows=120, seed=0, classes=GRADES, noise=0.5):
+    """Three features and imbalanced, overlapping grades."""
+    frame = measured(rows, seed, noise)
+    shares = np.linspace(0, 1, len(classes) + 1) ** 0.7
+    return frame.assign(y=pd.qcut(frame.y, shares, labels=classes).astype(str))
+
+
+def measured(rows=80, seed=0, noise=0.5):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 3)) * [1, 10, 100] + 500, columns=FEATURES)
+    signal = (frame.a - 500) + np.sin((frame.b - 500) / 10)
+    return frame.assign(y=10 + signal + noise * random.normal(size=rows))
+
+
+def noise(rows, columns, share=0.5, seed=0):
+    """Two classes that have nothing to do with the features."""
+    frame = pd.DataFrame(np.random.default_rng(seed).random((rows, columns))).add_prefix("x")
+    return frame.assign(y=np.where(np.arange(rows) < share * rows, "a", "b"))
+
+
+def arrays(classify, rows=120, seed=0, classes=GRADES):
+    frame = graded(rows, seed, classes) if classify else measured(rows, seed)
+    X = frame[FEATURES].to_numpy()
+    y = frame.y.map(classes.index).to_numpy() if classify else frame.y.to_numpy()
+    return np.ascontiguousarray((X - X.min(0)) / np.ptp(X, axis=0)), y
+
+
+def fit(kind, X, y, picks=None, ordered=False, **params):
+    """A model fitted directly on arrays; whole-number targets are classes."""
+    n_classes = int(y.max()) + 1 if y.dtype.kind == "i" else 0
+    picks = np.arange(len(y)) if picks is None else picks
+    rows = Rows(X, y, n_classes, ordered, tuple(map(str, range(X.shape[1]))), picks)
+    model = declared()[kind]
+    return model.fit(rows, model.defaults("classification" if n_classes else "regression") | params)
+
+
+def read(folder, name):
+    options = {"keep_default_na": False, "na_values": [""]}
+    return pd.read_csv(folder / name, encoding="utf-8-sig", **options)
+
+
+def metrics(folder):
+    return json.loads((folder / "metrics.json").read_bytes())
+
+
+def predictions(folder, model, role):
+    return read(folder, "predictions.csv").query("model == @model and role == @role")
+
+
+def sides(folder, frame, repeat=1, fold=1):
+    """The training and test rows of one split."""
+    split = read(folder, "splits.csv").query("repeat == @repeat and fold == @fold")
+    return tuple(frame.iloc[split.row[split.role == role] - 1] for role in ("train", "test"))
+
+
+def inner_folds(folder, model):
+    """A single split's inner folds, as scikit-learn's `cv`."""
+    fold = read(folder, f"models/{model}/inner_folds.csv").inner_fold.to_numpy()
+    return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
+
+
+def contents(folder):
+    """Every file's bytes, but for the one that may differ between runs."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    found = {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+    del found["provenance.json"]
+    return found

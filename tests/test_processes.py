@@ -1,0 +1,171 @@
+"""What only real processes show: parallel work, signals and the environment."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from geoml_cli.runs.publish import publish
+from tests.experiment.test_studies import shipped
+from tests.support import COMMAND, GRADES, ROOT, contents, graded
+
+NAMES = sorted(path.stem for path in (ROOT / "configs").glob("*.yaml"))
+TUNED = {"m": {"type": "svm", "tune": {"method": "bas", "iterations": 40, "folds": 4}}}
+NESTED = {"method": "kfold", "folds": 5, "repeats": 3}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def start(config, out, *arguments, **options):
+    command = [*COMMAND, "run", config, "--out", out, "--no-report", "--json", *arguments]
+    return psutil.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=120)
+    assert process.returncode == 0, err
+    return [Path(json.loads(line)["run"]) for line in out.splitlines()]
+
+
+def forked(process):
+    """The workers, without short-lived helpers such as git."""
+    try:
+        return [child for child in process.children() if child.cmdline() == process.cmdline()]
+    except psutil.NoSuchProcess:
+        return []
+
+
+@pytest.fixture
+def cluster():
+    from distributed import LocalCluster
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as running:
+        yield running
+
+
+@pytest.fixture
+def cut_down(tmp_path, run_config):
+    """Every shipped config, cut down and run with one job."""
+    return [run_config(*shipped(name)) for name in NAMES]
+
+
+def test_every_config_gives_the_same_bytes_however_it_is_run(cut_down, cluster, tmp_path):
+    configs = [
+        shutil.copytree(run, tmp_path / "别处" / str(n)) / "config.yaml"
+        for n, run in enumerate(cut_down)
+    ]
+    elsewhere = os.environ | {"LC_ALL": "C", "PYTHONHASHSEED": "7", "TZ": "Asia/Shanghai"}
+    for way in (["--jobs", "2"], ["--scheduler", cluster.scheduler_address]):
+        runs = finish(
+            start(configs[0], tmp_path / "again", *configs[1:], *way, env=elsewhere, cwd=tmp_path)
+        )
+        assert [contents(run) for run in runs] == [contents(run) for run in cut_down]
+
+
+def test_killing_a_dask_worker_changes_nothing(cluster, write_config, run_config, tmp_path):
+    config = write_config(graded(), TUNED, {"classes": GRADES}, split=NESTED)
+    process = start(config, tmp_path / "out", "--scheduler", cluster.scheduler_address)
+    wait_for(lambda: any(task.state == "memory" for task in list(cluster.scheduler.tasks.values())))
+    os.kill(cluster.workers[0].pid, signal.SIGKILL)
+    assert process.poll() is None
+    assert contents(*finish(process)) == contents(run_config(config))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
+@pytest.mark.parametrize("split", [NESTED, {"method": "shuffle"}], ids=["splits", "inner folds"])
+class TestLocalWorkers:
+    def test_killing_one_changes_nothing(self, split, write_config, run_config, tmp_path):
+        config = write_config(graded(200), TUNED, split=split)
+        process = start(config, tmp_path / "out", "--jobs", "2")
+        wait_for(lambda: forked(process))[0].kill()
+        assert contents(*finish(process)) == contents(run_config(config))
+
+    @pytest.mark.parametrize(("how", "code"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
+    def test_stopping_a_run_leaves_no_folder_or_worker(
+        self, how, code, split, write_config, tmp_path
+    ):
+        slow = {"m": {"type": "svm", "tune": {"method": "random", "iterations": 20_000}}}
+        process = start(
+            write_config(graded(300), slow, split=split), tmp_path / "out", "--jobs", "2"
+        )
+        wait_for(lambda: forked(process))
+        time.sleep(0.2)
+        workers = forked(process)
+        process.send_signal(getattr(signal, how))
+        _, err = process.communicate(timeout=60)
+        assert process.returncode == code
+        assert "Traceback" not in err
+        assert wait_for(lambda: all(map(has_ended, workers)))
+        assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_run_killed_while_it_is_written_does_not_look_like_one(write_config, geoml, tmp_path):
+    command = [
+        *COMMAND,
+        "run",
+        write_config(graded(), {"m": {"type": "svm"}}),
+        "--out",
+        tmp_path / "out",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        (partial,) = wait_for(lambda: list(tmp_path.glob("out/*/metrics.json")))
+        process.kill()
+    assert geoml("list", "--out", tmp_path / "out").out.startswith("No runs")
+    assert "did not finish" in geoml("show", partial.parent).err
+
+
+def test_runs_that_end_together_get_a_folder_each(tmp_path):
+    def one(number):
+        return publish(tmp_path, "same", lambda folder: (folder / "n").write_text(str(number)))
+
+    with ThreadPoolExecutor(8) as threads:
+        folders = list(threads.map(one, range(64)))
+    assert [int((folder / "n").read_text()) for folder in folders] == list(range(64))
+
+
+def test_plain_tcp_beyond_this_machine_is_refused(monkeypatch):
+    from geoml_cli.errors import InputError
+    from geoml_cli.parallel.cluster import check_address
+
+    check_address("127.0.0.1:8786")
+    with pytest.raises(InputError, match="tls://"):
+        check_address("tcp://scheduler.invalid:8786")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], "numpy"),
+        (["show", "tests/stored_runs/format_1"], "numpy"),
+        (["check", "configs/rockburst_adaboost_bas_svm.yaml"], "sklearn"),
+    ],
+)
+def test_commands_import_only_what_they_need(arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert " typer\n" in result.stderr
+    assert f" {unwanted}\n" not in result.stderr
