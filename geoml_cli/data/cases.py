@@ -114,7 +114,7 @@ def _complete_rows(
 ) -> tuple[np.ndarray, dict[int, str]]:
     names = np.array(list(values), object)
     gaps = np.column_stack([is_missing(column) for column in values.values()])
-    incomplete = gaps.any(axis=1)
+    incomplete = np.asarray(gaps.any(axis=1))
     reasons = {
         int(rows[position]): f"no value for {listing(names[gaps[position]], 4)}"
         for position in np.flatnonzero(incomplete)

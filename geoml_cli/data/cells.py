@@ -60,4 +60,4 @@ class Names:
         return cls((name, index) for index, name in enumerate(names))
 
     def find(self, name: str) -> list[int]:
-        return sorted(self._exact.get(tidy(name)) or self._loose.get(match_key(name), ()))
+        return sorted(self._exact.get(tidy(name)) or self._loose.get(match_key(name), set()))

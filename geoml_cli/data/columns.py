@@ -104,7 +104,7 @@ class Columns:
         if self.is_derived(name):
             values = self.numbers(name, rows).tolist()
             return [f"{value:.15g}".replace("nan", "") for value in values]
-        cells = self.sheet.columns[self._index(name)]
+        cells = list(self.sheet.columns[self._index(name)])
         return [cells[row] for row in rows.tolist()]
 
     def numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
@@ -117,7 +117,7 @@ class Columns:
         if index not in self._plain:
             cells = self.sheet.columns[index]
             mark = self._marks.of(cells)
-            self._plain[index] = plain_numbers(cells, mark), mark
+            self._plain[index] = plain_numbers(cells.joined(), mark), mark
         return self._plain[index][0]
 
     def cell_error(self, name: str, row: int, problem: str, key: str | None = None) -> CellError:
@@ -206,7 +206,7 @@ class Columns:
                 values[position] = read(cells[rows[position]])
             except Unreadable as error:
                 raise self._unreadable(name, rows[position], error) from None
-        values[np.isin(values, plain_numbers(self.origin.reading.missing, "."))] = np.nan
+        values[np.isin(values, plain_numbers("\0".join(self.origin.reading.missing), "."))] = np.nan
         commas = ["decimal commas"] if mark == "," else []
         for key in [*reader.keys_used, *commas]:
             self._keys_used.setdefault(key, {})[self.headers[index]] = None

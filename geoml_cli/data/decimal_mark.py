@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from geoml_cli.data.cells import looks_numeric
+from geoml_cli.data.packed import Column
 from geoml_cli.data.sheet import Sheet
 
 OTHER = {".": ",", ",": "."}
@@ -33,11 +34,11 @@ class DecimalMarks:
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
 
-    def of(self, cells: Sequence[str]) -> str | None:
+    def of(self, cells: Column) -> str | None:
         """A column's decimal mark, or None if its ambiguous cells need the `decimal` key."""
         if self._sheet.origin.reading.decimal:
             return self._sheet.origin.reading.decimal
-        text = "".join(cells)
+        text = cells.joined()
         present = {mark for mark in OTHER if mark in text or chr(ord(mark) + 0xFEE0) in text}
         if len(present) == 2:
             return self._of_mixed(cells)
@@ -50,7 +51,7 @@ class DecimalMarks:
         return marks.pop() if len(marks) == 1 and grouped else None
 
     def _of_single(self, cells: Sequence[str], sign: str) -> str | None:
-        proven = set(_proofs(cells[:20]).values()) or set(_proofs(cells[:5000]).values())
+        proven = set(_proofs(cells[:20]).values()) or set(_proofs(list(cells)).values())
         if proven:
             return proven.pop() if len(proven) == 1 else None
         if sign == "," or self._sheet.delimiter == ";":
@@ -66,6 +67,6 @@ class DecimalMarks:
 
 def _proofs(cells: Sequence[str]) -> dict[str, str]:
     """The numbers that fit one decimal mark only, each with that mark."""
-    text = " ".join(filter(looks_numeric, cells)).translate(NARROW)
+    text = " ".join(filter(looks_numeric, set(cells))).translate(NARROW)
     fitting = {run: [m for m in OTHER if fits(run, m)] for run in set(_DIGIT_RUN.findall(text))}
     return {digits: marks[0] for digits, marks in fitting.items() if len(marks) == 1}

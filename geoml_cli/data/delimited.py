@@ -1,36 +1,41 @@
 """CSV and TSV files as a grid."""
 
 import csv
-import io
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import islice
-from typing import Any
 
 import charset_normalizer
 
 from geoml_cli.data.cells import looks_numeric
 from geoml_cli.data.grid import Grid, Origin, check_size, drop_blank_rows
+from geoml_cli.data.packed import Rows
+from geoml_cli.decoding import ENCODINGS
 from geoml_cli.errors import ConfigKeyError
 
 # On a tie the earlier one wins, since a comma may also be a decimal mark.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "，": "wide commas"}
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
 def read_delimited(content: bytes, origin: Origin) -> Grid:
     text, encoding = _decode(content, origin)
+    if "\0" in text:
+        line = len(_lines(text[: text.index("\0")]))
+        raise origin.error(
+            "holds a NUL character, which text does not. Save the table again as xlsx or CSV, "
+            f"or name its encoding in `{origin.key('encoding')}`.",
+            line,
+        )
     hint = _EXCEL_HINT.match(text)
     text = text[hint.end() :] if hint else text
     check_size(origin, max(text.count("\n"), text.count("\r")), 1)
-    text_lines = io.StringIO(text, newline="").readlines()
-    delimiter = origin.reading.delimiter or (hint[1] if hint else _likeliest_delimiter(text_lines))
+    delimiter = origin.reading.delimiter or (hint[1] if hint else _likeliest_delimiter(text))
     delimiter = "\t" if delimiter == "tab" else delimiter
-    check_size(origin, len(text_lines), text.count(delimiter) // max(len(text_lines), 1))
-    rows, lines, after_gap = drop_blank_rows(*_split(text_lines, delimiter, origin))
-    check_size(origin, len(rows), max(map(len, rows), default=0))
+    rows, lines, after_gap = drop_blank_rows(*_split(text, delimiter, origin))
+    check_size(origin, len(rows), max(rows.lengths, default=0))
     note = f"Text in {encoding}, separated by {_DELIMITERS.get(delimiter, repr(delimiter))}."
     return Grid(rows, lines, [note], delimiter, after_gap)
 
@@ -42,8 +47,10 @@ def _decode(content: bytes, origin: Origin) -> tuple[str, str]:
             return content.decode(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, ValueError) as error:
             raise ConfigKeyError(key, f"cannot read {origin.name} with it: {error}.") from error
-    best = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if best is None or "\0" in str(best):
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    # By its ranking alone, a lone Ⅳ or ≥ among numbers makes UTF-8 lose to cp1252.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if best is None:
         raise origin.error(
             "neither a workbook nor text in UTF-8, UTF-16, GBK or cp1252. "
             f"Save it as xlsx or CSV, or name its encoding in `{key}`."
@@ -51,15 +58,11 @@ def _decode(content: bytes, origin: Origin) -> tuple[str, str]:
     return str(best), best.encoding
 
 
-def _reader(text_lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
-    return csv.reader(text_lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _likeliest_delimiter(text_lines: list[str]) -> str:
+def _likeliest_delimiter(text: str) -> str:
     """The delimiter that cuts the most lines into the same number of cells."""
-    filled = [line[:1_000_000] for line in islice(filter(str.strip, text_lines), 300)]
+    filled = list(islice(filter(str.strip, _lines(text[:1_000_000])), 300))
     sample = [line for line in filled if not line.startswith("#")] or filled
-    unquoted = re.sub(r'"[^"]*"', "", "\n".join(line.rstrip("\r\n") for line in sample))
+    unquoted = re.sub(r'"[^"]*"', "", "\n".join(sample))
 
     def agreeing_lines(delimiter: str) -> int:
         counts = Counter(line.count(delimiter) for line in unquoted.split("\n"))
@@ -69,17 +72,27 @@ def _likeliest_delimiter(text_lines: list[str]) -> str:
     return best if agreeing_lines(best) else ","
 
 
-def _split(
-    text_lines: list[str], delimiter: str, origin: Origin
-) -> tuple[list[list[str]], list[int]]:
-    # A quote in a comment must not open a cell that swallows the lines below.
-    reader = _reader(map(_without_open_quote, text_lines), delimiter, strict=True)
-    rows, lines, line = [], [], 1
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _split(text: str, delimiter: str, origin: Origin) -> tuple[Rows, Sequence[int]]:
+    """Each row and its first line. Without quotes or aligned spaces, a line is a row as it is."""
+    if '"' in text or delimiter == " ":
+        return _split_quoted(text, delimiter, origin)
+    records = _lines(text)
+    return Rows(records, delimiter), range(1, len(records) + 1)
+
+
+def _split_quoted(text: str, delimiter: str, origin: Origin) -> tuple[Rows, list[int]]:
+    text_lines = (_without_open_quote(line) + "\n" for line in _lines(text))
+    reader = csv.reader(text_lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    records, lines, line = [], [], 1
     try:
         for row in reader:
             if reader.line_num > line:
                 _refuse_swallowed_rows(row, delimiter, origin, line)
-            rows.append(row)
+            records.append("\0".join(row))
             lines.append(line)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -88,10 +101,11 @@ def _split(
             "Close or remove the quote.",
             line,
         ) from error
-    return rows, lines
+    return Rows(records, "\0"), lines
 
 
 def _without_open_quote(line: str) -> str:
+    """A quote in a comment must not open a cell that swallows the lines below."""
     return line.replace('"', "") if line.startswith("# ") and line.count('"') % 2 else line
 
 

@@ -113,7 +113,8 @@ def _identical_rows(table: Table) -> list[list[int]]:
 
 def _repeats(table: Table, copies: list[list[int]]) -> list[int]:
     """The rows that have both the features and the target of an earlier row."""
-    y, repeats = table.y.tolist(), []
+    y = table.y.tolist()
+    repeats: list[int] = []
     for rows in copies:
         firsts = {y[row]: row for row in reversed(rows)}
         repeats += (row for row in rows if firsts[y[row]] != row)

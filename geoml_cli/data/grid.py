@@ -7,6 +7,7 @@ from pathlib import Path
 
 from geoml_cli import limits
 from geoml_cli.config.data_schema import Reading
+from geoml_cli.data.packed import Rows
 from geoml_cli.data.table import Source
 from geoml_cli.errors import ConfigKeyError, InputError
 
@@ -35,7 +36,7 @@ class Origin:
 class Grid:
     """The rows that are not blank, each with the line of the file on which it starts."""
 
-    rows: list[list[str]]
+    rows: Rows
     lines: list[int]
     notes: list[str]
     # None in a workbook.
@@ -46,13 +47,11 @@ class Grid:
     spans: dict[tuple[int, int], str] = field(default_factory=dict)
 
 
-def drop_blank_rows(
-    rows: list[list[str]], lines: Sequence[int]
-) -> tuple[list[list[str]], list[int], frozenset[int]]:
+def drop_blank_rows(rows: Rows, lines: Sequence[int]) -> tuple[Rows, list[int], frozenset[int]]:
     """The rows with text, their lines, and those of the lines that follow a blank row."""
-    kept = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
+    kept = rows.not_blank()
     after_gap = frozenset(lines[index] for above, index in pairwise(kept) if index > above + 1)
-    return [rows[index] for index in kept], [lines[index] for index in kept], after_gap
+    return rows.take(kept), [lines[index] for index in kept], after_gap
 
 
 def read_source(path: Path, key: str) -> Source:

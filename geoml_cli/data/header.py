@@ -1,5 +1,6 @@
 """Finding the header among titles, comments and rows of units."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -53,7 +54,8 @@ def is_comment(row: list[str]) -> bool:
 
 
 def _given_rows(grid: Grid, origin: Origin) -> list[int]:
-    position = {line: row for row, line in enumerate(grid.lines)}
+    given = set(origin.reading.header_lines)
+    position = {line: row for row, line in enumerate(grid.lines) if line in given}
     for line in origin.reading.header_lines:
         if line not in position:
             problem = f"line {line} of {origin.name} is blank or past its end."
@@ -66,7 +68,7 @@ def _parts(grid: Grid, rows: list[int], column: int) -> list[str]:
     if len(rows) > 1:
         spread = [grid.spans.get((grid.lines[row], column), "") for row in rows]
         texts = [text or tidy(span) for text, span in zip(texts, spread, strict=True)]
-    return list(dict.fromkeys(filter(None, texts)))
+    return list(dict.fromkeys(text for text in texts if text.strip("-—–=")))
 
 
 def _cell(row: list[str], column: int) -> str:
@@ -114,6 +116,8 @@ class _Search:
             return False
         if self.rows[index] == self.rows[index - 1]:
             return False
+        if all(re.fullmatch(r"\s*[-—–=]+\s*", cell) for cell in self.rows[index]):
+            return True  # a rule, or no unit for any column
         words = 0
         columns = zip_longest(*below, fillvalue="")
         for cell, column in zip(self.rows[index], columns, strict=False):

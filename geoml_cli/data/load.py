@@ -92,6 +92,7 @@ def _require_columns(columns: Columns, data: Data, *, main: bool) -> None:
     for key, name in named:
         columns.require(name, f"data.{key}" if main else "split.path")
         if columns.is_derived(name):
+            _refuse_use_of_target(columns, data, name)
             continue
         if (other := owners.setdefault(columns.find(name), name)) != name:
             problem = f"'{name}' and '{other}' are the same column of {columns.origin.name}."
@@ -99,6 +100,14 @@ def _require_columns(columns: Columns, data: Data, *, main: bool) -> None:
     for key, label in (("group", data.group), ("id", data.id)):
         if label is not None and (main or columns.has(label)):
             columns.require(label, f"data.{key}")
+
+
+def _refuse_use_of_target(columns: Columns, data: Data, derived: str) -> None:
+    if columns.is_derived(data.target):
+        return
+    if columns.find(data.target) in map(columns.find, columns.sources(derived)):
+        problem = f"uses the target '{data.target}', which is unknown when predicting."
+        raise ConfigKeyError(f"data.derive.{derived}", f"{problem} Remove it from the features.")
 
 
 def _check_row_counts(files: list[Cases]) -> None:
@@ -209,13 +218,12 @@ def _notes(files: list[Cases], data: Data) -> tuple[str, ...]:
 
 
 def _unused(cases: Cases) -> dict[str, np.ndarray]:
-    columns = cases.columns
-    return {
-        header: (columns.plain(index) if mostly_numeric(cells) else np.array(cells, object))[
-            cases.rows
-        ]
-        for index, (header, cells) in enumerate(
-            zip(columns.headers, columns.sheet.columns, strict=True)
-        )
-        if header and index not in columns.used
-    }
+    columns, unused = cases.columns, {}
+    for index, header in enumerate(columns.headers):
+        if header and index not in columns.used:
+            cells = columns.sheet.columns[index]
+            values = (
+                columns.plain(index) if mostly_numeric(cells) else np.array(list(cells), object)
+            )
+            unused[header] = values[cases.rows]
+    return unused

@@ -12,7 +12,8 @@ from geoml_cli.data.columns import Columns, wanted_headers
 from geoml_cli.data.grid import Origin, read_source
 from geoml_cli.data.header import Header
 from geoml_cli.data.labels import encode
-from geoml_cli.data.sheet import Sheet, read_sheet, spell_lines
+from geoml_cli.data.packed import Rows
+from geoml_cli.data.sheet import NOT_DATA, Sheet, read_sheet, spell_lines
 from geoml_cli.errors import InputError
 from geoml_cli.text import listing
 
@@ -26,8 +27,8 @@ class NewRows:
     cells: list[list[str]]
     # Laid out as `Table.X`. A category that training did not have is -1.
     X: np.ndarray
-    # How the file was read, with any lines that were not taken as rows.
-    notes: tuple[str, ...] = ()
+    # The lines below the header that were not taken as rows, which the user must be told.
+    skipped: tuple[str, ...] = ()
 
 
 def load_new_rows(data: Data, reading: Reading, categories: Categories, *, impute: bool) -> NewRows:
@@ -44,8 +45,8 @@ def new_rows_from_values(
     """One row from values typed on the command line."""
     reading = data.for_other_file("").model_copy(update={"decimal": None})
     header = Header([], [[name] for name in values])
-    cells = [(value,) for value in values.values()]
-    sheet = Sheet(Origin("--value", reading), header, list(cells), [1], [0], [], [])
+    cells = Rows.of([list(values.values())]).columns(len(values))
+    sheet = Sheet(Origin("--value", reading), header, cells, [1], [0], [], [])
     columns = Columns(sheet, data.derive, data.columns)
     for name in data.features:
         if not columns.has(name):
@@ -65,8 +66,8 @@ def _new_rows(columns: Columns, data: Data, categories: Categories, impute: bool
         refuse_gaps(columns, rows, values, fix)
     for name in data.categorical:
         values[name] = encode(values[name].tolist(), categories[name])
-    notes = [*sheet.notes, *columns.notes()]
+    skipped = [note for note in sheet.notes if note.startswith(NOT_DATA)]
     if sheet.dropped:
-        notes.append(f"Dropped as asked: {spell_lines([row.line for row in sheet.dropped])}.")
+        skipped.append(f"Dropped as asked: {spell_lines([row.line for row in sheet.dropped])}.")
     cells = [list(row) for row in zip(*sheet.columns, strict=True)]
-    return NewRows(columns.headers, cells, np.column_stack(list(values.values())), tuple(notes))
+    return NewRows(columns.headers, cells, np.column_stack(list(values.values())), tuple(skipped))

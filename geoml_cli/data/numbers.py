@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,6 +19,8 @@ _BOUND = re.compile(rf"([<≤⩽]|[>≥⩾])=? ?({_NUMBER})")
 _MARKED = re.compile(rf"([^\d(+-]{{0,3}}?) ?{_NUMBER} ?([^\d\s.,)][^\d]{{0,11}}[23]?)?")
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.*|\d+:\d\d.*|\d+月\d+日|\d+-[A-Z][a-z]{2}")
 _POWER_OF_TEN = re.compile(r" ?[×x*] ?10\^")
+_NUL_TO_SPACE = bytes.maketrans(b"\0", b" ")
+_POWERS_OF_TEN = np.array([10**power for power in range(16)], float)
 _SWAP_MARKS = str.maketrans(OTHER)
 
 
@@ -31,20 +32,46 @@ class Unreadable(Exception):
         self.key = key
 
 
-def plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray:
-    """The cells that are bare numbers, at speed. Any other is NaN, for `NumberReader` to judge."""
+def plain_numbers(joined: str, mark: str | None) -> np.ndarray:
+    """The bare numbers among NUL-joined cells, at speed. Any other is NaN, for `NumberReader`."""
     if mark is None:
-        cells = ["" if TWO_READINGS.search(cell.translate(NARROW)) else cell for cell in cells]
+        joined = TWO_READINGS.sub("?", joined.translate(NARROW))
     elif mark == ",":
-        cells = [cell.translate(_SWAP_MARKS) for cell in cells]
-    if "_" in "".join(cells):  # Python reads 1_000
-        cells = ["" if "_" in cell else cell for cell in cells]
-    try:
-        values = np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        values = np.fromiter(map(_float_or_nan, cells), float, len(cells))
+        joined = joined.translate(_SWAP_MARKS)
+    values = _short_decimals(joined.encode(errors="replace"))
+    if values is None:
+        values = _floats(joined.replace("_", "?").split("\0"))  # Python would read 1_000
     values[~(np.abs(values) <= LARGEST)] = np.nan
     return values + 0.0  # -0 becomes 0, so that equal rows have equal bytes
+
+
+def _short_decimals(joined: bytes) -> np.ndarray | None:
+    """Reads cells such as -12.5 several times faster than `float`, if all are of that form.
+
+    Up to 15 digits and a power of ten are both exact, so their quotient is rounded as by `float`.
+    """
+    if joined.translate(None, b"0123456789.-\0"):
+        return None
+    codes = np.frombuffer(joined + b"\0", np.uint8)
+    ends, points = np.flatnonzero(codes == 0), np.flatnonzero(codes == ord("."))
+    starts = np.append(0, ends[:-1] + 1)
+    owners = np.searchsorted(ends, points)
+    negative = codes[starts] == ord("-")
+    digits = ends - starts - negative - np.bincount(owners, minlength=len(ends))
+    malformed = negative.sum() != joined.count(b"-") or (np.diff(owners) == 0).any()
+    if malformed or digits.min() < 1 or digits.max() > 15:
+        return None
+    whole = np.fromstring(joined.translate(_NUL_TO_SPACE, b"."), np.int64, sep=" ")
+    places = np.zeros(len(ends), np.intp)
+    places[owners] = ends[owners] - points - 1
+    return whole / _POWERS_OF_TEN[places]
+
+
+def _floats(cells: list[str]) -> np.ndarray:
+    try:
+        return np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        return np.fromiter(map(_float_or_nan, cells), float, len(cells))
 
 
 def _float_or_nan(cell: str) -> float:

@@ -10,8 +10,11 @@ from geoml_cli.data.cells import count_filled, looks_numeric, match_key, mostly_
 from geoml_cli.data.delimited import read_delimited
 from geoml_cli.data.grid import Grid, Origin
 from geoml_cli.data.header import Header, find_header, is_comment
+from geoml_cli.data.packed import Column, Rows
 from geoml_cli.data.table import DroppedRow
 from geoml_cli.text import listing
+
+NOT_DATA = "Not data:"
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOTE_START = re.compile(
@@ -24,7 +27,7 @@ _NOTE_START = re.compile(
 class Sheet:
     origin: Origin
     header: Header
-    columns: list[Sequence[str]]
+    columns: list[Column]
     # For each row in use: its number among the data rows, and its line in the file.
     rows: list[int]
     lines: list[int]
@@ -44,7 +47,7 @@ def read_sheet(content: bytes, origin: Origin, wanted: Collection[str]) -> Sheet
     reasons = _reasons_to_drop(origin, [grid.lines[row] for row in body])
     dropped = [DroppedRow(i + 1, grid.lines[body[i]], reason) for i, reason in reasons.items()]
     numbers = [i + 1 for i in range(len(body)) if i not in reasons]
-    rows = [grid.rows[body[number - 1]] for number in numbers]
+    rows = grid.rows.take(body[number - 1] for number in numbers)
     lines = [grid.lines[body[number - 1]] for number in numbers]
     header_note = f"Header on {spell_lines([grid.lines[row] for row in header.rows])}"
     if not rows:
@@ -78,7 +81,10 @@ def _data_rows(grid: Grid, header: Header) -> tuple[list[int], list[str]]:
     numeric = [index for index, column in enumerate(sample) if mostly_numeric(column)]
     foot = _start_of_notes(grid, start, numeric, len(header.parts))
     repeats = _repeated_headers(grid, header, range(start, foot))
-    marked = [row for row in range(start, foot) if is_comment(grid.rows[row])]
+    records = grid.rows.records
+    marked = [
+        row for row in range(start, foot) if "#" in records[row] and is_comment(grid.rows[row])
+    ]
     comments = [row for row in marked if _is_text(grid.rows[row], numeric, len(header.parts))]
     skipped = {
         "a repeat of the header": repeats,
@@ -86,7 +92,7 @@ def _data_rows(grid: Grid, header: Header) -> tuple[list[int], list[str]]:
         "notes below the table": range(foot, end),
     }
     notes = [
-        f"Not data: {what} on {spell_lines([grid.lines[row] for row in rows])}."
+        f"{NOT_DATA} {what} on {spell_lines([grid.lines[row] for row in rows])}."
         for what, rows in skipped.items()
         if rows
     ]
@@ -118,20 +124,20 @@ def _start_of_notes(grid: Grid, start: int, numeric: list[int], width: int) -> i
 
 
 def _repeated_headers(grid: Grid, header: Header, body: range) -> list[int]:
-    def keys(row: list[str]) -> list[str]:
-        return list(filter(None, map(match_key, row)))
-
-    repeats: list[int] = []
+    repeats: set[int] = set()
     for original in (grid.rows[row] for row in header.rows):
-        last = max(column for column, cell in enumerate(original) if cell.strip())
-        text, spelt = original[last].strip().lower(), keys(original)
-        alike = (row for row in body if last < len(grid.rows[row]))
-        repeats += (
-            row
-            for row in alike
-            if grid.rows[row][last].strip().lower() == text and keys(grid.rows[row]) == spelt
+        longest, spelt = (
+            max(map(str.strip, original), key=len).lower(),
+            list(filter(None, map(match_key, original))),
         )
-    return sorted(set(repeats))
+        alike = (row for row in body if longest in grid.rows.records[row].lower())
+        repeats.update(row for row in alike if _spells(grid.rows[row], spelt))
+    return sorted(repeats)
+
+
+def _spells(row: list[str], spelt: list[str]) -> bool:
+    keys = filter(None, map(match_key, row))
+    return all(key == other for key, other in zip_longest(keys, spelt))
 
 
 def _reasons_to_drop(origin: Origin, lines: list[int]) -> dict[int, str]:
@@ -147,28 +153,24 @@ def _reasons_to_drop(origin: Origin, lines: list[int]) -> dict[int, str]:
     return reasons
 
 
-def _columns(
-    rows: list[list[str]], lines: list[int], header: Header, origin: Origin
-) -> list[Sequence[str]]:
-    width = len(header.parts)
-    columns: list[Sequence[str]] = list(zip_longest(*rows, fillvalue=""))
-    columns += [("",) * len(rows)] * (width - len(columns))
-    if set(map(len, rows)) != {width}:
+def _columns(rows: Rows, lines: list[int], header: Header, origin: Origin) -> list[Column]:
+    columns = rows.columns(len(header.parts))
+    if set(rows.lengths) != {len(columns)}:
         _check_ragged_rows(rows, lines, header, columns, origin)
-    return columns[:width]
+    return columns
 
 
 def _check_ragged_rows(
-    rows: list[list[str]],
+    rows: Rows,
     lines: list[int],
     header: Header,
-    columns: list[Sequence[str]],
+    columns: list[Column],
     origin: Origin,
 ) -> None:
     """A lost or extra delimiter shifts a row's values into the wrong columns."""
     width = len(header.parts)
-    usual = Counter(map(len, rows)).most_common(1)[0][0]
-    named = max(column for column, parts in enumerate(header.parts) if parts) + 1
+    usual = Counter(rows.lengths).most_common(1)[0][0]
+    named = max((column for column, parts in enumerate(header.parts) if parts), default=0) + 1
     # Where the last column may be blank, an extra blank cell could hide a shift.
     may_hide_shift = not all(map(str.strip, columns[named - 1]))
     for row, line in zip(rows, lines, strict=True):

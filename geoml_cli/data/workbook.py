@@ -11,6 +11,7 @@ import python_calamine as calamine
 from geoml_cli import limits
 from geoml_cli.data.cells import Names, match_key
 from geoml_cli.data.grid import Grid, Origin, check_size, drop_blank_rows
+from geoml_cli.data.packed import Rows
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.text import listing, suggestion
 
@@ -44,7 +45,7 @@ def read_workbook(content: bytes, origin: Origin, wanted: Collection[str]) -> Gr
     decimal = origin.reading.decimal or "."
     cells = [[_as_text(value, decimal) for value in row] for row in values]
     spans = _spread_merged_cells(cells, merges)
-    rows, lines, after_gap = drop_blank_rows(cells, range(1, len(cells) + 1))
+    rows, lines, after_gap = drop_blank_rows(Rows.of(cells), range(1, len(cells) + 1))
     notes = [f"Workbook, sheet '{name}'."]
     if any(top < bottom for (top, _), (bottom, _) in merges):
         notes.append("A cell merged over several rows counts for each of them.")
@@ -127,7 +128,7 @@ def _as_text(value: object, decimal: str) -> str:
         return repr(value).removesuffix(".0").replace(".", decimal)
     if isinstance(value, bool):
         return str(value).upper()
-    return value.value if isinstance(value, calamine.CellError) else str(value)
+    return value.value if isinstance(value, calamine.CellError) else str(value).replace("\0", "")
 
 
 def _spread_merged_cells(

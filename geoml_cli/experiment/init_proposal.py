@@ -61,6 +61,8 @@ class Proposal:
 
 def propose(table: Path, target: str, overrides: Sequence[str]) -> Proposal:
     proposal = Proposal(table, {"target": target} | _given_keys(overrides))
+    if "synthetic" in table.stem:
+        proposal.keys.setdefault("synthetic", True)
     try:
         _complete(proposal)
     except ConfigKeyError as error:
@@ -178,7 +180,7 @@ def _load(proposal: Proposal) -> tuple[Loaded, list[Finding]]:
     if not proposal.keys["features"]:
         reasons = listing((f"'{name}': {why}" for name, why in proposal.left_out.items()), 5)
         raise InputError(
-            f"{proposal.table}: no column can be a feature ({reasons or 'it has only the target'}). "
+            f"{proposal.table}: no column can be a feature ({reasons or 'there is no other'}). "
             "Name the features in `data.features`, and any of text in `data.categorical`."
         )
     loaded = load(proposal.data(), impute=True)
