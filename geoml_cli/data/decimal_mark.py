@@ -58,7 +58,7 @@ class DecimalMarks:
             # A point is never taken to set thousands apart on the word of other columns.
             agreed = self._in_file in ({sign}, {"."})
             return next(iter(self._in_file)) if agreed else None
-        return "." if self._sheet.delimiter is None or "," not in self._in_file else None
+        return "." if "," not in self._in_file else None
 
     @cached_property
     def _in_file(self) -> set[str]:

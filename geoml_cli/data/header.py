@@ -116,7 +116,7 @@ class _Search:
             return False
         if self.rows[index] == self.rows[index - 1]:
             return False
-        if all(re.fullmatch(r"\s*[-—–=]+\s*", cell) for cell in self.rows[index]):
+        if all(re.fullmatch(r"[-—–=\s]*", cell) for cell in self.rows[index]):
             return True  # a rule, or no unit for any column
         words = 0
         columns = zip_longest(*below, fillvalue="")

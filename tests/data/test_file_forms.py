@@ -67,7 +67,7 @@ FORMS = {
     "comments": '# cases, "as found, b\n' + HEAD + "# checked\n" + BODY,
     "commented header": "# " + CLEAN,
     "units row": HEAD + "(m),MPa,-\n" + BODY,
-    "rule": HEAD + "-,-,-\n" + BODY,
+    "rule": HEAD + "-,-,\n" + BODY,
     "blank rows and columns": "".join(f",{line},\n,,,,\n" for line in CLEAN.split()),
     "other spellings": "Ａ, B ,Y\n１．５,\u00a020,Ｎ\n2.25,−3, H\n'3,4.1e1,N\n4.5,+7,H\n",
     "repeated header": CLEAN.replace("3,41", HEAD + "3,41"),
@@ -150,11 +150,12 @@ def test_other_cells_settle_the_decimal_mark(read, refusal, column, values):
         (HEAD, "no rows"),
         ("", "empty"),
         (b"PK\x03\x04 broken", "cannot be opened as a workbook"),
+        (workbook(s=[ROWS[0], *[["3.656", "0,3", y] for y in "NHNH"]]), "data.decimal"),
         (workbook(first=ROWS, second=ROWS), "data.sheet"),
         (workbook(s=[*ROWS, [1, datetime.date(2020, 1, 5), "N"]]), "'2020-01-05' is a date"),
         (workbook(s=[*ROWS, [1, "#DIV/0!", "N"]]), "line 6, column 'b': '#DIV/0!'"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_damaged_file_gets_its_cause(refusal, content, words):
     assert words in refusal(content)
