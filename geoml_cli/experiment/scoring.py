@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from geoml_cli.config.resolve import decision_of
 from geoml_cli.evaluation import summary
 from geoml_cli.evaluation.metrics import HEADLINE, Metric
 from geoml_cli.evaluation.uncertainty import Jackknife
@@ -47,7 +46,7 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
         },
         "models": models,
         "comparison": summary.compare(headline, tests, jackknife),
-        "default_model": _default_model(plan, runs, headline),
+        "default_model": _default_model(runs, headline),
         "gates": judge(config, table, models),
         "notes": plan.notes + [note for name, run in runs.items() for note in _notes(name, run)],
     }
@@ -73,12 +72,12 @@ def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> 
     }
 
 
-def _default_model(plan: Plan, runs: dict[str, ModelRun], metric: Metric) -> str:
+def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
     """The best on out-of-fold rows of the final training set, among those that guard the hazard."""
 
     def merit(name: str) -> tuple[bool, bool, float]:
-        run, decision = runs[name], decision_of(plan.config, name)
-        guarded = bool(decision.costs or decision.min_recall)
+        run, rule = runs[name], runs[name].final.recipe.decision
+        guarded = rule.costs is not None or rule.hazard_threshold is not None
         value = metric.compute(run.outcomes(*run.out_of_fold))[0] if run.out_of_fold else 0
         # A model without features says the same of every new site, so it is the last resort.
         return run.final.recipe.type != "baseline", guarded, metric.sign * round(float(value), 12)
@@ -92,7 +91,7 @@ def _notes(name: str, run: ModelRun) -> Iterator[str]:
         yield f"Model {name}: {status}, in {count} of its {len(run.results)} fits."
     tunings = [result.tuning.summary for result in run.results if result.tuning]
     if unscored := sum(tuning["unscored"] for tuning in tunings):
-        yield f"Model {name}: capped or failed candidates ({unscored}) could not win; see tuning.csv."
+        yield f"Model {name}: capped or failed candidates, which cannot win: {unscored}."
     if missed := sum(not tuning.get("accepted", True) for tuning in tunings):
         yield (
             f"Model {name}: no kcv attempt reached `accept` in {missed} of {len(tunings)} fits; "
