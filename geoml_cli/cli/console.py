@@ -21,15 +21,9 @@ def warn(lines: Sequence[str]) -> None:
 
 
 def say_json(value: Any, indent: int | None = None) -> None:
-    import re
-
     from geoml_cli.runs.files import to_json
 
-    # JSON lets through some characters that a terminal obeys, or that split a line.
-    risky = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-    print(
-        re.sub(risky, lambda match: f"\\u{ord(match[0]):04x}", to_json(value, indent)), flush=True
-    )
+    print(to_json(value, indent), flush=True)
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

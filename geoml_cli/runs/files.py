@@ -3,14 +3,19 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
+
+from geoml_cli.text import printable
 
 FORMAT = 1
 # A run is written under this prefix and renamed when it is whole.
 UNFINISHED = ".unfinished-"
 _RISKY = ("=", "+", "-", "@", "'", "\t", "\r")
+# Characters that JSON lets through although a terminal obeys them, or they split a line.
+_UNESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class Numeral(str):
@@ -38,9 +43,20 @@ def _cells(column: Any) -> Iterable[Any]:
     return (guard(v) if isinstance(v, str) else v if v == v else "" for v in values)
 
 
+class _Lines:
+    """Ends lines with LF. The csv module is left its CRLF, so that it quotes a CR inside a cell."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self.file = file
+        self.is_terminal = file.isatty()
+
+    def write(self, line: str) -> None:
+        self.file.write((printable(line[:-2]) if self.is_terminal else line[:-2]) + "\n")
+
+
 def write_rows(file: IO[str], header: Sequence[str], blocks: Iterable[Sequence[Any]]) -> None:
     """Writes blocks of columns under one header. A column may be one value, for every row."""
-    writer = csv.writer(file)
+    writer = csv.writer(_Lines(file))
     writer.writerow(map(guard, header))
     for columns in blocks:
         single = [isinstance(column, str | int) for column in columns]
@@ -72,7 +88,8 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(_finite(value), indent=indent, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(_finite(value), indent=indent, ensure_ascii=False, allow_nan=False)
+    return _UNESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _finite(value: Any) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from geoml_cli.runs.files import write_csv
 from geoml_cli.runs.read import Run
 from tests.support import ROOT, graded, metrics
 
@@ -69,9 +70,15 @@ def test_a_damaged_file_is_named(name, damage, stored, geoml):
     assert geoml("list", "--out", stored.parent).code == 0
 
 
+def test_any_text_reads_back_unchanged(tmp_path):
+    cells = ["a\rb", "a\r\nb", "\r", "\tx", "'", "''=", "-1", '"', ",", "无"]
+    write_csv(tmp_path / "any.csv", ["=x"], [[cells]])
+    assert Run(tmp_path).columns("any.csv") == {"=x": tuple(cells)}
+
+
 def test_git_changing_line_ends_is_not_damage(stored, geoml):
     for path in stored.rglob("*.csv"):
-        path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n"))
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert geoml("diff", stored, STORED).code == 0
 
 
