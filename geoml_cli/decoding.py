@@ -1,14 +1,13 @@
 """Bytes to text, for configs and tables alike."""
 
-from charset_normalizer import from_bytes
+import math
 
-from geoml_cli.errors import InputError
+from charset_normalizer import CharsetMatch, from_bytes
 
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
-def decode(raw: bytes, origin: str) -> str:
-    match = from_bytes(raw, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise InputError(f"{origin}: this is not a text file. Save it as UTF-8.")
-    return str(match)
+def decode(content: bytes) -> CharsetMatch | None:
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    # By the library's ranking alone, a lone Ⅳ or ≥ among numbers makes UTF-8 lose to cp1252.
+    return min(matches, key=lambda match: match.encoding != "utf_8", default=None)

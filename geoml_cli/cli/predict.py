@@ -79,6 +79,7 @@ def predict(
         * stored.data.synthetic
     )
     warn([f"In the training data: {line}" for line in tables.serious_findings(opened.data)])
+    warn(rows.skipped)
     header, blocks = files.joined(
         rows, lambda X: predicting.predict(stored, X, confidence, nearest)
     )

@@ -85,7 +85,9 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
             f"{path}: past the limit of {limits.YAML_BYTES:,} bytes for a config. "
             "Data belongs in the table that data.path names."
         )
-    values, lines = yaml_io.parse(decode(raw, str(path)), str(path))
+    if (text := decode(raw)) is None:
+        raise InputError(f"{path}: this is not a text file. Save the config as UTF-8.")
+    values, lines = yaml_io.parse(str(text), str(path))
     if not isinstance(values, dict):
         raise InputError(
             f"{path}: expected a YAML config with the keys data and models. "

@@ -1,18 +1,15 @@
 """CSV and TSV files as a grid."""
 
 import csv
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
-import charset_normalizer
-
 from geoml_cli.data.cells import looks_numeric
 from geoml_cli.data.grid import Grid, Origin, check_size, drop_blank_rows
 from geoml_cli.data.packed import Rows
-from geoml_cli.decoding import ENCODINGS
+from geoml_cli.decoding import decode
 from geoml_cli.errors import ConfigKeyError
 
 # On a tie the earlier one wins, since a comma may also be a decimal mark.
@@ -47,9 +44,7 @@ def _decode(content: bytes, origin: Origin) -> tuple[str, str]:
             return content.decode(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, ValueError) as error:
             raise ConfigKeyError(key, f"cannot read {origin.name} with it: {error}.") from error
-    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    # By its ranking alone, a lone Ⅳ or ≥ among numbers makes UTF-8 lose to cp1252.
-    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    best = decode(content)
     if best is None:
         raise origin.error(
             "neither a workbook nor text in UTF-8, UTF-16, GBK or cp1252. "
