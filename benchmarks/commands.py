@@ -1,5 +1,6 @@
 """Every command, beside the import or the pandas call that its target is stated against."""
 
+import contextlib
 import shutil
 import sys
 
@@ -71,5 +72,7 @@ def main(folder):
             [GEOML, "check", table.config({"m": {"type": "linear"}}, split={"method": "kfold"})]
         )
         _line(f"`check`, {count:,} × 20, synthetic", check, pandas, "`pandas.read_csv`")
-    init = f"import os; os.chdir({str(folder / 'many')!r}); os.execv({str(GEOML)!r}, {['geoml', 'init', STUDY.stem]})"
-    _line("`init STUDY`", python(init, 1))
+    with contextlib.chdir(folder / "many"):
+        _line("`init STUDY`", median([GEOML, "init", STUDY.stem], 1))
+        table = tables.cases() / "rockburst_zhou2016.csv"
+        _line("`init TABLE`", median([GEOML, "init", table, "--target", "Burst_Ranking"], 1))

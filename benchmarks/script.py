@@ -20,24 +20,24 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_sco
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-# The module, then the regressor and the classifier.
+# The module of scikit-learn, then the regressor and the classifier.
 ESTIMATORS = {
-    "svm": "sklearn.svm SVR SVC",
-    "random_forest": "sklearn.ensemble RandomForestRegressor RandomForestClassifier",
-    "extra_trees": "sklearn.ensemble ExtraTreesRegressor ExtraTreesClassifier",
-    "gradient_boosting": "sklearn.ensemble GradientBoostingRegressor GradientBoostingClassifier",
-    "adaboost": "sklearn.ensemble AdaBoostRegressor AdaBoostClassifier",
-    "knn": "sklearn.neighbors KNeighborsRegressor KNeighborsClassifier",
-    "linear": "sklearn.linear_model Ridge LogisticRegression",
-    "gaussian_process": "sklearn.gaussian_process GaussianProcessRegressor GaussianProcessClassifier",
-    "bayes_discriminant": "sklearn.discriminant_analysis - LinearDiscriminantAnalysis",
-    "hierarchical_clustering": "clusters - GradedClusters",
+    "svm": "svm SVR SVC",
+    "random_forest": "ensemble RandomForestRegressor RandomForestClassifier",
+    "extra_trees": "ensemble ExtraTreesRegressor ExtraTreesClassifier",
+    "gradient_boosting": "ensemble GradientBoostingRegressor GradientBoostingClassifier",
+    "adaboost": "ensemble AdaBoostRegressor AdaBoostClassifier",
+    "knn": "neighbors KNeighborsRegressor KNeighborsClassifier",
+    "linear": "linear_model Ridge LogisticRegression",
+    "gaussian_process": "gaussian_process GaussianProcessRegressor GaussianProcessClassifier",
+    "bayes_discriminant": "discriminant_analysis - LinearDiscriminantAnalysis",
+    "hierarchical_clustering": "- - GradedClusters",
 }
 
 
 def pipeline_for(config, model, classify):
     module, *names = ESTIMATORS[model["type"]].split()
-    estimator = getattr(import_module(module), names[classify])()
+    estimator = getattr(import_module("clusters" if module == "-" else f"sklearn.{module}"), names[classify])()
     known = estimator.get_params()
     estimator.set_params(
         **{k: v for k, v in model["params"].items() if k in known and v is not None}

@@ -75,7 +75,8 @@ def test_the_methods_run_on_real_tables(name, cases, run_config):
 def test_the_blasting_methods_predict_the_published_hold_out(cases, run_config):
     features = "[S_over_B, H_over_B, B_over_D, T_over_B, Pf_kg_m3, XB_m, E_GPa]"
     data = f"data={{path: '{cases}/blast_fragmentation.csv', target: x50_m, features: {features}}}"
-    split = f"split={{method: file, path: '{cases}/blast_fragmentation_holdout.csv', columns: {{x50_m: x50_measured_m}}}}"
+    file = cases / "blast_fragmentation_holdout.csv"
+    split = f"split={{method: file, path: '{file}', columns: {{x50_m: x50_measured_m}}}}"
     found = metrics(
         run_config(*shipped("blasting_grid_svr"), *options(data, split, "preprocess.select=null"))
     )

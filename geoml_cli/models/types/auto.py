@@ -101,7 +101,7 @@ def _skew(X: np.ndarray) -> np.ndarray:
 
 
 def _trend(Z: np.ndarray, rows: Rows, targets: np.ndarray) -> Any:
-    """A linear score for the value or each class, and one for the grade where grades are ordered."""
+    """A linear score for the value or each class, and one for the grade if there is an order."""
     from sklearn.linear_model import RidgeCV
 
     if rows.n_classes == 2:
