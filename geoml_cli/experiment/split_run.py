@@ -1,10 +1,11 @@
 """One task of a run: learn every model on a split's training rows, then predict its test rows."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib import import_module
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from geoml_cli.config.resolve import declaration_of, preprocess_of
 from geoml_cli.config.schema import Config
@@ -35,15 +36,23 @@ class Study:
         seeds = Seeds(self.config.seed, split.repeat, split.fold)
         return Training(self.table, self.blocks, split.train, seeds, jobs)
 
-    def preload(self) -> None:
+    def preload(self) -> ThreadpoolController:
+        """Imports what the fits need, and finds the thread pools of those libraries."""
+        modules: list[str] = []
         for name in self.config.models:
             steps = preprocess_of(self.config, name)
-            modules = list(declaration_of(self.config, name).imports)
+            modules += declaration_of(self.config, name).imports
             modules += ["geoml_cli.models.bindings"] if steps.select else []
             modules += ["imblearn.over_sampling"] if steps.oversample == "smote" else []
             modules += ["sklearn.preprocessing"] if steps.scale == "quantile" else []
-            for module in modules:
-                import_module(module)
+        return _load(tuple(modules))
+
+
+@cache
+def _load(modules: tuple[str, ...]) -> ThreadpoolController:
+    for module in modules:
+        import_module(module)
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -65,9 +74,8 @@ class ModelResult:
 def run_split(
     study: Study, split: Split, final: bool, jobs: int = 1, progress: Progress = SILENT
 ) -> dict[str, ModelResult]:
-    study.preload()
     # One thread each: the processes already fill the cores, and sums keep one order.
-    with threadpool_limits(1):
+    with study.preload().limit(limits=1):
         training = study.training(split, jobs)
         return {
             name: _assess(study, split, training, name, learned, final, progress)

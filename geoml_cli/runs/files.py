@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 from geoml_cli.text import printable
@@ -43,21 +44,17 @@ def _cells(column: Any) -> Iterable[Any]:
     return (guard(v) if isinstance(v, str) else v if v == v else "" for v in values)
 
 
-class _Lines:
+def _write_lines(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
     """Ends lines with LF. The csv module is left its CRLF, so that it quotes a CR inside a cell."""
-
-    def __init__(self, file: IO[str]) -> None:
-        self.file = file
-        self.is_terminal = file.isatty()
-
-    def write(self, line: str) -> None:
-        self.file.write((printable(line[:-2]) if self.is_terminal else line[:-2]) + "\n")
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    lines = [line[:-2] for line in lines]
+    file.write("\n".join([*(map(printable, lines) if file.isatty() else lines), ""]))
 
 
 def write_rows(file: IO[str], header: Sequence[str], blocks: Iterable[Sequence[Any]]) -> None:
     """Writes blocks of columns under one header. A column may be one value, for every row."""
-    writer = csv.writer(_Lines(file))
-    writer.writerow(map(guard, header))
+    _write_lines(file, [map(guard, header)])
     for columns in blocks:
         single = [isinstance(column, str | int) for column in columns]
         length = len(columns[single.index(False)])
@@ -65,7 +62,7 @@ def write_rows(file: IO[str], header: Sequence[str], blocks: Iterable[Sequence[A
             [*_cells([column])] * length if one else _cells(column)
             for column, one in zip(columns, single, strict=True)
         )
-        writer.writerows(zip(*filled, strict=True))
+        _write_lines(file, zip(*filled, strict=True))
 
 
 def write_csv(path: Path, header: Sequence[str], blocks: Iterable[Sequence[Any]]) -> None:
