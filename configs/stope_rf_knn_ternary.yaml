@@ -33,3 +33,6 @@ models:
       tie_break: accuracy
       space:
         n_neighbors: {low: 1, high: 20}
+# The critical span graph.
+charts:
+  - {x: rmr, y: span, every_model: true}

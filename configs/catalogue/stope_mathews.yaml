@@ -4,9 +4,11 @@ data:
   target: Stability
   relabel: {0: stable, 1: unstable}
   classes: [stable, unstable]
-  derive: {log_N: log10(N)}  # the stability number spans several orders of magnitude
-  features: [HR, log_N]
+  features: [HR, N]
   units: {HR: m}
 models:
   baseline: {type: baseline}
   auto: {type: auto}
+# The Mathews stability graph.
+charts:
+  - {x: HR, y: N, log_x: true, log_y: true}

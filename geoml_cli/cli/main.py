@@ -10,7 +10,18 @@ from typing import Annotated
 import typer
 
 from geoml_cli import __version__
-from geoml_cli.cli import audit, catalogue, check, init, predict, reference, report, run, runs
+from geoml_cli.cli import (
+    audit,
+    catalogue,
+    chart,
+    check,
+    init,
+    predict,
+    reference,
+    report,
+    run,
+    runs,
+)
 from geoml_cli.cli.console import tell
 from geoml_cli.errors import describe_failure
 
@@ -23,6 +34,7 @@ app = typer.Typer(
 )
 for command in (init.init, check.check, run.run, audit.audit, predict.predict, report.report):
     app.command()(command)
+app.command()(chart.chart)
 app.command("list")(runs.list_runs)
 for command in (runs.show, runs.diff, run.rerun, reference.models, reference.schema):
     app.command()(command)

@@ -1,11 +1,37 @@
 """`geoml report`."""
 
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
 from geoml_cli.cli import options as opt
+from geoml_cli.cli.console import say
+from geoml_cli.errors import GeomlError
 
 
-def report(run: opt.RunName, out: opt.Out = opt.RUNS) -> None:
+class Format(StrEnum):
+    SVG = "svg"
+    PNG = "png"
+    PDF = "pdf"
+
+
+Formats = Annotated[
+    list[Format] | None,
+    typer.Option("--format", help="Write figures in this format as well as SVG; repeatable."),
+]
+
+
+def report(
+    run: opt.RunName, formats: Formats = None, jobs: opt.Jobs = None, out: opt.Out = opt.RUNS
+) -> None:
     """Build the figures and report.html from a run folder."""
     from geoml_cli.report.build import build_report
     from geoml_cli.runs.find import open_run
 
-    build_report(open_run(run, out), jobs=1)
+    opened = open_run(run, out)
+    try:
+        page = build_report(opened, opt.workers_for(jobs).jobs, formats or ())
+    except OSError as error:
+        raise GeomlError(f"Could not write into {opened.folder}: {error.strerror}.") from None
+    say(f"Report: {page}")

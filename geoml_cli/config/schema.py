@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.config.report_schema import Chart, Report
 from geoml_cli.config.section import Label, Section
 from geoml_cli.config.tune_schema import Tune
 
@@ -145,6 +146,10 @@ class Config(Section):
     """Calibration and the decision rule, for every model that learns."""
     permutation_importance: int = Field(default=0, ge=0, le=1000)
     """Shuffles per feature when measuring importance on held-out rows; 0 skips it."""
+    charts: list[Chart] = Field(default=[], max_length=50)
+    """Design charts, such as `[{x: rmr, y: span}]`."""
+    report: Report = Field(default_factory=Report)
+    """How the figures are written."""
     require: dict[str, Gate] = Field(default={})
     """Gates such as `svm.test.accuracy: {min: 0.5}`. A missed one makes the exit code 1."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})

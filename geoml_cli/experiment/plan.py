@@ -13,6 +13,7 @@ from geoml_cli.data.findings import findings
 from geoml_cli.data.load import Loaded, load
 from geoml_cli.data.table import Source, Table
 from geoml_cli.errors import ConfigKeyError
+from geoml_cli.experiment.charts import check_chart
 from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
 from geoml_cli.experiment.split_run import Study
@@ -82,6 +83,8 @@ def make_plan(given: LoadedConfig) -> Plan:
         numeric = tuple(name for name in table.features if name not in table.categories)
         config = resolve(given.config, Columns(numeric, table.classes, table.ordered))
         check_gates(config, table)
+        for at, chart in enumerate(config.charts):
+            check_chart(chart, table, list(config.models), f"charts.{at}.")
         splits = make_splits(table, blocks, config.split, config.seed)
         folded = isinstance(config.split, KFold | LeaveOneOut)
         final = Split(0, 0, splits[0].test[:0], len(table)) if folded else splits[0]

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from geoml_cli.experiment.charts import save_charts
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.progress import SILENT, Progress
 from geoml_cli.experiment.results import ModelRun
@@ -40,6 +41,9 @@ def run_plan(
 
     def write(folder: Path) -> None:
         save(folder, plan, runs, metrics)
+        if charts := plan.config.charts:
+            progress.start("charts", 1)
+            save_charts(Run(folder), charts)
         if report:
             from geoml_cli.report.build import build_report
 

@@ -1,0 +1,64 @@
+"""Finds fonts for the characters that matplotlib's own font lacks, such as Chinese."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+
+from matplotlib import font_manager
+
+from geoml_cli.text import printable
+
+# Ships with matplotlib, and has Latin, Greek and Cyrillic.
+BASE = "DejaVu Sans"
+PREFERRED = (
+    *("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "Microsoft YaHei", "PingFang SC"),
+    *("Hiragino Sans GB", "SimHei", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei"),
+)
+
+
+@dataclass(frozen=True)
+class Fonts:
+    families: list[str]
+    codes: set[int]
+
+    def drawable(self, text: str) -> str:
+        """A character that no font has is spelt as its code, so that labels stay distinct."""
+        return "".join(c if ord(c) in self.codes else f"[{ord(c):04X}]" for c in printable(text))
+
+
+def fonts_for(text: str) -> Fonts:
+    """The fewest fonts that draw the text. Warns once if some of it cannot be drawn."""
+    families, codes = [BASE], _codes(BASE)
+    lacking = set(map(ord, printable(text))) - codes
+    for family in _installed() if lacking else []:
+        if lacking and (found := _codes(family)) & lacking:
+            families.append(family)
+            codes |= found
+            lacking -= found
+    if lacking:
+        logging.getLogger(__name__).warning(
+            "Warning: no installed font has %s, so figures show such characters as codes. For "
+            "Chinese, install Noto Sans CJK SC (Debian and Ubuntu: apt install fonts-noto-cjk); "
+            "for other scripts, their Noto font. Then run `geoml report`.",
+            " ".join(map(chr, sorted(lacking)[:5])),
+        )
+    return Fonts(families, codes)
+
+
+def _codes(family: str) -> set[int]:
+    path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+    return set(font_manager.get_font(path).get_charmap())
+
+
+def _installed() -> list[str]:
+    """Families with a regular face, the preferred first."""
+    manager = font_manager.fontManager
+    # matplotlib's cached list never learns of a font that was installed after it was made.
+    for path in sorted(set(font_manager.findSystemFonts()) - {f.fname for f in manager.ttflist}):
+        # Bitmap fonts and broken files cannot be used.
+        with suppress(OSError, RuntimeError):
+            manager.addfont(path)
+    names = {font.name for font in manager.ttflist if font.weight == 400 and font.style == "normal"}
+    # These come with matplotlib, and hold placeholders or symbols under other characters' codes.
+    others = (n for n in names if not n.startswith(("Last Resort", "LastResort", "cm", "STIX")))
+    return [name for name in PREFERRED if name in names] + sorted(set(others) - set(PREFERRED))
