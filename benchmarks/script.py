@@ -37,7 +37,9 @@ ESTIMATORS = {
 
 def pipeline_for(config, model, classify):
     module, *names = ESTIMATORS[model["type"]].split()
-    estimator = getattr(import_module("clusters" if module == "-" else f"sklearn.{module}"), names[classify])()
+    estimator = getattr(
+        import_module("clusters" if module == "-" else f"sklearn.{module}"), names[classify]
+    )()
     known = estimator.get_params()
     estimator.set_params(
         **{k: v for k, v in model["params"].items() if k in known and v is not None}

@@ -69,7 +69,10 @@ def config_keys() -> Iterator[str]:
 
 def parts() -> Iterator[str]:
     found = catalogue_of_parts()
-    for kind, note in (("models", " Two defaults are for classification / regression."), ("tuners", "")):
+    for kind, note in (
+        ("models", " Two defaults are for classification / regression."),
+        ("tuners", ""),
+    ):
         yield f"## {kind.title()}\n\n`geoml models` prints the same.{note}\n"
         for name, part in found[kind].items():
             yield f"### `{name}`\n\n{part['summary']}\n"
@@ -80,7 +83,13 @@ def parts() -> Iterator[str]:
 
 
 def page() -> str:
-    blocks = [INTRO, *commands(typer.main.get_command(app)), "## Config keys\n", *config_keys(), *parts()]
+    blocks = [
+        INTRO,
+        *commands(typer.main.get_command(app)),
+        "## Config keys\n",
+        *config_keys(),
+        *parts(),
+    ]
     return "\n".join(filter(None, blocks))
 
 

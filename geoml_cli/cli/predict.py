@@ -55,13 +55,16 @@ def predict(
     from geoml_cli.experiment import predict as predicting
     from geoml_cli.experiment import prediction_files as files
     from geoml_cli.experiment.stored_model import load_model
-    from geoml_cli.runs import tables
     from geoml_cli.runs.find import open_run
 
     if (table is None) == (not values):
         raise InputError(
             "Give either a TABLE, or one case with --value NAME=NUMBER for each feature."
         )
+    if values and overrides:
+        raise InputError("--set says how TABLE is read, so it does not go with --value.")
+    if as_json and output:
+        raise InputError("--json prints to stdout. For a file, end the name of --output in .json.")
     opened = open_run(run, out)
     if output:
         sources = [Path(source["path"]) for source in opened.provenance.get("sources", [])]
@@ -70,15 +73,8 @@ def predict(
     predicting.check_confidence(stored, confidence)
     rows = _new_rows(stored, table, values or [], overrides or [])
     chosen = model is None and len(opened.metrics["models"]) > 1
-    tell(
-        f"Model: {stored.name}"
-        + (", chosen by its score on out-of-fold training rows." if chosen else "")
-    )
-    warn(
-        [f"This is a {predicting.SYNTHETIC}; it says nothing about real ground."]
-        * stored.data.synthetic
-    )
-    warn([f"In the training data: {line}" for line in tables.serious_findings(opened.data)])
+    tell(f"Model: {stored.name}" + (f", {predicting.why_chosen(stored)}." if chosen else ""))
+    warn(predicting.cautions(opened, stored, confidence))
     warn(rows.skipped)
     header, blocks = files.joined(
         rows, lambda X: predicting.predict(stored, X, confidence, nearest)

@@ -15,8 +15,8 @@ def _as_list(value: object) -> object:
 Lines = Annotated[list[PositiveInt], BeforeValidator(_as_list)]
 Marks = Annotated[list[Label], BeforeValidator(_as_list)]
 
-# The keys that say what a cell means. The others describe the layout of one file.
-MEANING_KEYS = ("columns", "decimal", "missing", "strip", "ranges", "bounds", "percent")
+# The keys that hold for other files of the same cases. The rest describe how one file was saved.
+MEANING_KEYS = ("missing", "strip", "ranges", "bounds", "percent")
 
 
 class Reading(Section):

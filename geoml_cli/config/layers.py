@@ -9,7 +9,7 @@ from typing import Any
 
 from geoml_cli import limits
 from geoml_cli.config import yaml_io
-from geoml_cli.config.sections import keys_of, section_at
+from geoml_cli.config.sections import is_key, keys_of, section_at
 from geoml_cli.config.yaml_io import KeyPath
 from geoml_cli.decoding import decode
 from geoml_cli.errors import InputError
@@ -57,8 +57,6 @@ class Layers:
         holder: Any = self.values
         for part in key[:-1]:
             holder = holder.get(part) if isinstance(holder, dict) else None
-        if value is None and key[:-1] == ("models",) and key[-1] not in (holder or {}):
-            raise InputError(f"{origin}: there is no model '{key[-1]}' to remove.")
         if isinstance(holder, dict) and isinstance(holder.get(key[-1]), dict):
             holder[key[-1]] = {}
         self.origins = {at: was for at, was in self.origins.items() if at[: len(key)] != key}
@@ -121,7 +119,8 @@ def _merge(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:
             if not isinstance(old.get(key), dict):
                 old[key] = {}
             _merge(old[key], value, (*path, key))
-        elif value is None and not keeps_null:
+        # A null that could remove nothing stays, so that its misspelt key is reported.
+        elif value is None and not keeps_null and (key in old or is_key(path, key)):
             old.pop(key, None)
         else:
             old[key] = value

@@ -45,7 +45,10 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> LoadedConfig:
     layers = Layers(path)
     layers.add_file(path)
     for text in overrides:
-        layers.set(*parse_override(text), f"--set {text}")
+        key, value = parse_override(text)
+        layers.set(key, value, f"--set {text}")
+        if isinstance(sweep := layers.values.get("sweep"), dict):
+            sweep.pop(".".join(key), None)
     layers.values.setdefault("name", path.stem)
     return _validate(layers)
 

@@ -68,7 +68,7 @@ def decision_of(config: Config, name: str) -> Decision:
     return config.decision.model_copy(update=_stated(config.models[name].decision))
 
 
-def key_of(config: Config, name: str, section: str, key: str) -> str:
+def where_set(config: Config, name: str, section: str, key: str) -> str:
     """Where a model's `preprocess` or `decision` key was set: on the model, or for the run."""
     own = key in getattr(config.models[name], section).model_fields_set
     return f"models.{name}.{section}.{key}" if own else f"{section}.{key}"
@@ -118,10 +118,10 @@ def _check_base(config: Config, name: str) -> None:
 def _check_preprocess(config: Config, name: str, columns: Columns) -> None:
     steps, count = preprocess_of(config, name), len(config.data.features)
     if steps.oversample != "none" and columns.task != CLASSIFICATION:
-        key = key_of(config, name, "preprocess", "oversample")
+        key = where_set(config, name, "preprocess", "oversample")
         raise ConfigKeyError(key, "oversampling needs classes; in regression, set it to none.")
     if steps.select and steps.select.keep != "cv" and steps.select.keep > count:
-        key = key_of(config, name, "preprocess", "select")
+        key = where_set(config, name, "preprocess", "select")
         raise ConfigKeyError(
             f"{key}.keep", f"found {steps.select.keep}, but there are {count} features."
         )
@@ -131,7 +131,7 @@ def _check_decision(config: Config, name: str, columns: Columns) -> None:
     decision, k = decision_of(config, name), len(columns.classes)
 
     def refuse(key: str, problem: str) -> ConfigKeyError:
-        return ConfigKeyError(key_of(config, name, "decision", key), problem)
+        return ConfigKeyError(where_set(config, name, "decision", key), problem)
 
     for key in decision.model_dump(exclude_defaults=True):
         if columns.task != CLASSIFICATION:
@@ -159,10 +159,10 @@ def _resolve_model(config: Config, name: str, columns: Columns) -> ModelConfig:
     params = model.defaults(columns.task) | fixed
     tune = given.tune and resolve_tune(given.tune, model, fixed, columns, f"{key}.tune")
     space = getattr(tune, "space", {})
-    choices = [
-        {p: value} for p, values in space.items() if isinstance(values, list) for value in values
-    ]
-    for change in [{}, *choices] if model.check else []:
+    choices = {param: values for param, values in space.items() if isinstance(values, list)}
+    params |= {param: values[0] for param, values in choices.items()}
+    changes = [{param: value} for param, values in choices.items() for value in values]
+    for change in [{}, *changes] if model.check else []:
         try:
             model.check(params | change, columns)  # type: ignore[misc]
         except (ValueError, InputError) as error:

@@ -37,6 +37,10 @@ def resolve_tune(tune: Tune, model: Model, fixed: Params, columns: Columns, key:
         if tie_break:
             update["tie_break"] = _metric(tie_break, model, columns, f"{key}.tie_break")
             used.append(tie_break)
+    elif tune.accept is None:
+        if METRICS[metric].sign < 0:
+            raise ConfigKeyError(f"{key}.accept", f"give the highest {metric} to accept.")
+        update["accept"] = 0.9
     update["of_class"] = _class(tune.of_class, used, columns, f"{key}.class")
     return tune.model_copy(update=update)
 
@@ -74,9 +78,9 @@ def _space(
         for name, values in model.space.items()
         if name in base and name not in fixed and model.has_effect(name, base)
     }
-    if not space:
+    if not any(name not in base or model.has_effect(name, base) for name in space):
         raise ConfigKeyError(
-            key, f"nothing is left to tune in {model.type}; give a space, or remove tune."
+            key, f"nothing here has an effect on {model.type}; change it, or remove tune."
         )
     return {
         name: _dimension(param_named(model, columns, key, name), values, f"{key}.{name}")

@@ -38,12 +38,14 @@ class Preprocess(Section):
     """Neighbours that SMOTE interpolates between."""
 
 
-class Seeded(Section):
+class Blocks(Section):
+    identical_rows: Literal["together", "independent"] = "together"
+    """Rows with the same features may be one case copied, so by default they stay on one side."""
     feature_sets: list[list[Label]] = Field(default=[])
     """Rows identical in any of these sets also stay together. A sweep fills it in."""
 
 
-class Shuffle(Seeded):
+class Shuffle(Blocks):
     """One stratified random split."""
 
     method: Literal["shuffle"]
@@ -51,7 +53,7 @@ class Shuffle(Seeded):
     """A share below 1, rounded up to whole rows, or a number of rows."""
 
 
-class KFold(Seeded):
+class KFold(Blocks):
     """Repeated stratified k-fold, with all tuning redone inside each fold."""
 
     method: Literal["kfold"]
@@ -61,13 +63,13 @@ class KFold(Seeded):
     """How many times the rows are dealt into folds."""
 
 
-class LeaveOneOut(Seeded):
+class LeaveOneOut(Blocks):
     """Tests each block in turn: a row, a set of identical rows, or a group."""
 
     method: Literal["loo"]
 
 
-class Last(Seeded):
+class Last(Blocks):
     """Tests the last rows of the table."""
 
     method: Literal["last"]
@@ -75,7 +77,7 @@ class Last(Seeded):
     """A share below 1, rounded up to whole rows, or a number of rows."""
 
 
-class TestFile(Seeded, Reading):
+class TestFile(Blocks, Reading):
     """Trains on the whole table and tests on another file."""
 
     method: Literal["file"]

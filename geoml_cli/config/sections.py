@@ -1,6 +1,7 @@
 """Walks the schema, to learn which keys are valid where."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, get_args, get_origin
 
 from geoml_cli.config.schema import Config
@@ -34,6 +35,7 @@ def all_sections(
             yield from all_sections(argument, path)
 
 
+@cache
 def sections_at(path: KeyPath) -> list[type[Section]]:
     return [
         section
@@ -45,3 +47,7 @@ def sections_at(path: KeyPath) -> list[type[Section]]:
 
 def section_at(path: KeyPath, method: object) -> type[Section] | None:
     return next((found for found in sections_at(path) if method_of(found) == method), None)
+
+
+def is_key(path: KeyPath, key: str) -> bool:
+    return any(key in keys_of(section) for section in sections_at(path))

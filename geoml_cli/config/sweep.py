@@ -6,6 +6,7 @@ from typing import Any
 
 from geoml_cli import limits
 from geoml_cli.config.load import LoadedConfig
+from geoml_cli.config.schema import Config
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.models.declaration import spell
 
@@ -16,7 +17,7 @@ def expand(given: LoadedConfig) -> list[tuple[dict[str, Any], LoadedConfig]]:
     if not sweep:
         return [({}, given)]
     with given.locating_errors():
-        _check(sweep)
+        _check(given.config)
     variants = []
     for number, values in enumerate(product(*sweep.values()), 1):
         swept = dict(zip(sweep, values, strict=True))
@@ -36,8 +37,16 @@ def expand(given: LoadedConfig) -> list[tuple[dict[str, Any], LoadedConfig]]:
     return variants
 
 
-def _check(sweep: dict[str, list[Any]]) -> None:
+def _check(config: Config) -> None:
+    sweep = config.sweep
+    tuned = [
+        f"models.{name}.params.{param}"
+        for name, model in config.models.items()
+        for param in getattr(model.tune, "space", {})
+    ]
     for key in sweep:
+        if key in tuned:
+            raise ConfigKeyError(f"sweep.{key}", "this parameter is tuned, so it cannot be swept.")
         if not all(key.split(".")) or key.split(".")[0] in ("sweep", "extends"):
             raise ConfigKeyError(f"sweep.{key}", "expected a dotted key, such as preprocess.scale.")
     if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_RUNS:

@@ -84,8 +84,8 @@ class Kcv(Tuner):
     """Reshuffles the folds until their mean score is acceptable; keeps the best fold's model."""
 
     method: Literal["kcv"]
-    accept: float = 0.9
-    """The mean score at which an attempt is accepted."""
+    accept: float | None = None
+    """The mean score at which an attempt is accepted. Default: 0.9 where higher is better."""
     max_attempts: int = Field(default=20, ge=1, le=1000)
     """If none is accepted by then, the best attempt is used and the run says so."""
 

@@ -68,9 +68,11 @@ class Columns:
 
     def find(self, name: str) -> int | None:
         """The position of a column that the file itself holds."""
-        spellings = [self.origin.reading.columns.get(name, name)]
-        if self._main_headers is not None:
-            spellings += [self._main_headers.get(name, name), name]
+        own, main = self.origin.reading.columns, self._main_headers
+        spellings = [own[name]] if name in own else []
+        if main is not None or not spellings:
+            # The main file's header comes first, as another column may bear the config's name.
+            spellings += [(main or {}).get(name, name), name]
         for found in (names.find(spelling) for spelling in spellings for names in self._names):
             if len(found) > 1:
                 both = listing(f"{index + 1} ('{self.headers[index]}')" for index in found)

@@ -82,8 +82,8 @@ def open_columns(data: Data, test: Reading | None = None) -> tuple[Source, Colum
 
 def _inherit(test: Reading, data: Data) -> Reading:
     """A mark such as -999 means the same in the test file, unless that file has its own."""
-    shared = [key for key in MEANING_KEYS if key not in ("columns", "decimal")]
-    return test.model_copy(update={key: getattr(test, key) or getattr(data, key) for key in shared})
+    shared = {key: getattr(test, key) or getattr(data, key) for key in MEANING_KEYS}
+    return test.model_copy(update=shared)
 
 
 def _require_columns(columns: Columns, data: Data, *, main: bool) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from geoml_cli.config.data_schema import Data, Reading
 from geoml_cli.data.cases import read_features, refuse_gaps
+from geoml_cli.data.cells import looks_numeric
 from geoml_cli.data.columns import Columns, wanted_headers
 from geoml_cli.data.grid import Origin, read_source
 from geoml_cli.data.header import Header
@@ -43,7 +44,9 @@ def new_rows_from_values(
     data: Data, values: Mapping[str, str], categories: Categories, *, impute: bool
 ) -> NewRows:
     """One row from values typed on the command line."""
-    reading = data.for_other_file("").model_copy(update={"decimal": None})
+    if commas := [f"{name}={value}" for name, value in values.items() if _has_comma(value)]:
+        raise InputError(f"--value {commas[0]}: type numbers with a decimal point and no commas.")
+    reading = data.for_other_file("").model_copy(update={"decimal": "."})
     header = Header([], [[name] for name in values])
     cells = Rows.of([list(values.values())]).columns(len(values))
     sheet = Sheet(Origin("--value", reading), header, cells, [1], [0], [], [])
@@ -53,7 +56,13 @@ def new_rows_from_values(
             lacking = next(s for s in columns.sources(name) if columns.find(s) is None)
             given = f"No value for '{lacking}' among {listing(values)}"
             raise InputError(f"{given}. Add --value {lacking}=VALUE.")
+        if columns.find(name) is not None and name not in columns.sources(name):
+            raise InputError(f"Give either '{name}' or the values it is derived from, not both.")
     return _new_rows(columns, data, categories, impute)
+
+
+def _has_comma(value: str) -> bool:
+    return "," in value and looks_numeric(value)
 
 
 def _new_rows(columns: Columns, data: Data, categories: Categories, impute: bool) -> NewRows:
@@ -65,7 +74,8 @@ def _new_rows(columns: Columns, data: Data, categories: Categories, impute: bool
         fix = "Fill it in, or predict with a model that was trained with `preprocess.impute`."
         refuse_gaps(columns, rows, values, fix)
     for name in data.categorical:
-        values[name] = encode(values[name].tolist(), categories[name])
+        if name in values:
+            values[name] = encode(values[name].tolist(), categories[name])
     skipped = [note for note in sheet.notes if note.startswith(NOT_DATA)]
     if sheet.dropped:
         skipped.append(f"Dropped as asked: {spell_lines([row.line for row in sheet.dropped])}.")

@@ -20,9 +20,10 @@ def half_width(actual: np.ndarray, predicted: np.ndarray, confidence: float) -> 
 
 
 def _strangeness(scores: np.ndarray, ordered: bool) -> np.ndarray:
-    """Rows by classes. Among equal scores, a grade further from the likeliest is stranger."""
-    grades = np.arange(scores.shape[1])
-    distance = np.abs(grades - scores.argmax(axis=1)[:, None]) if ordered else 0
+    """Rows by classes. Among equal scores, a grade further from the mean one is stranger."""
+    grades, lead = np.arange(scores.shape[1]), scores - scores.min(axis=1, keepdims=True)
+    mean = (lead * grades).sum(axis=1) / np.maximum(lead.sum(axis=1), 1e-300)
+    distance = np.abs(grades - mean[:, None]) if ordered else 0
     return 1e-9 * distance - scores
 
 
@@ -38,4 +39,7 @@ def prediction_sets(
     known = _strangeness(known_scores, ordered)[np.arange(len(known_actual)), known_actual]
     inside = _strangeness(scores, ordered) <= _quantile(known, confidence)
     inside[np.arange(len(predicted)), predicted] = True
+    if ordered:
+        # A grade between two that are possible cannot be ruled out.
+        return (inside.cumsum(axis=1) > 0) & (inside[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
     return inside

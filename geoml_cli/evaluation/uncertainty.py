@@ -41,7 +41,7 @@ class Jackknife:
         most = PARTS if len(blocks) <= LARGE_ROWS else LARGE_PARTS
         parts = np.random.RandomState(seed).permutation(numbers.max() + 1)[numbers] % most
         self.parts = int(parts.max()) + 1
-        self.rows = len(blocks)
+        self.blocks = int(numbers.max()) + 1
         self.weights = (parts != np.arange(self.parts)[:, None]).astype(float)
         # 1/(folds × repeats) + test/train rows, over the 1/folds of independent folds.
         self.inflation = 1 / repeats + folds / (folds - 1) if folds > 1 else 1.0
@@ -81,7 +81,7 @@ class Jackknife:
     def _wilson(self, share: float, error: float) -> tuple[float, float]:
         """Wilson's interval at the effective number of rows (Kott and Carr 1997)."""
         spread = share * (1 - share)
-        rows = spread / error**2 if min(spread, error) > 1e-9 else self.rows / self.inflation
+        rows = spread / error**2 if min(spread, error) > 1e-9 else self.blocks / self.inflation
         pull = self.critical**2 / rows
         centre = (share + pull / 2) / (1 + pull)
         half = math.sqrt(pull * max(spread, 0) + pull**2 / 4) / (1 + pull)

@@ -70,7 +70,9 @@ def _prepared_table(study: Study, steps: Preprocess) -> Table:
 
 def _ignoring_groups(study: Study, name: str) -> Study:
     table = replace(study.table, groups=None)
-    return Study(study.config, table, find_blocks(table))
+    split = study.config.split.model_copy(update={"feature_sets": []})
+    config = study.config.model_copy(update={"split": split})
+    return Study(study.config, table, find_blocks(table, config))
 
 
 def _oversampling_first(study: Study, name: str) -> Study:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from geoml_cli import limits
-from geoml_cli.config.resolve import decision_of, declaration_of, key_of, preprocess_of
+from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of, where_set
 from geoml_cli.config.schema import Config, Decision
 from geoml_cli.config.tune_schema import Kcv, Search
 from geoml_cli.errors import ConfigKeyError
@@ -24,6 +24,7 @@ def check_feasible(study: Study, tasks: Sequence[Split]) -> None:
         _check_most_rows(study, tasks, name)
         _check_foldable(study, tasks, name)
         _check_fewest_rows(study, tasks, name)
+        _check_tuned_class(study, tasks, name)
     _check_fixed_rules(study)
 
 
@@ -96,6 +97,18 @@ def _check_foldable(study: Study, tasks: Sequence[Split], name: str) -> None:
         )
 
 
+def _check_tuned_class(study: Study, tasks: Sequence[Split], name: str) -> None:
+    tune, table = study.config.models[name].tune, study.table
+    if tune and tune.of_class is not None:
+        grade = table.classes.index(tune.of_class)
+        if not all((table.y[split.train] == grade).any() for split in tasks):
+            raise ConfigKeyError(
+                f"models.{name}.tune.class",
+                f"a split has no training rows of class {tune.of_class} to tune on. "
+                "Add cases, merge classes with data.relabel, or use another metric.",
+            )
+
+
 def _class_counts(study: Study, tasks: Sequence[Split], name: str) -> Iterator[np.ndarray]:
     """Rows per class in each set that the model will be fitted on."""
     folds = _needed_folds(study.config, name) + ([OUT_OF_FOLD] if len(tasks) == 1 else [])
@@ -144,7 +157,7 @@ def _check_smote(study: Study, name: str, sets: list[np.ndarray], neighbours: in
     if rows <= neighbours:
         lower = f"Set smote_neighbors to at most {rows - 1}, or use" if rows > 1 else "Use"
         raise ConfigKeyError(
-            key_of(study.config, name, "preprocess", "smote_neighbors"),
+            where_set(study.config, name, "preprocess", "smote_neighbors"),
             f"SMOTE needs {neighbours + 1} rows of a class, but a training fold has only {rows} "
             f"of class {study.table.classes[grade]}. {lower} oversample: random.",
         )

@@ -6,7 +6,7 @@ from typing import Any
 from geoml_cli.config.schema import Config
 from geoml_cli.data.table import Table
 from geoml_cli.errors import ConfigKeyError
-from geoml_cli.evaluation.metrics import Metric, cost_metric, metrics_for
+from geoml_cli.evaluation.metrics import METRICS, Metric, cost_metric, metrics_for
 from geoml_cli.text import nearest
 
 
@@ -31,6 +31,7 @@ def _paths(config: Config, table: Table) -> dict[str, tuple]:
 
 def check_gates(config: Config, table: Table) -> None:
     paths = _paths(config, table) if config.require else {}
+    shares = [m.name for m in METRICS.values() if m.interval == "share" or m.per_class]
     for name, gate in config.require.items():
         key = f"require.{name}"
         if name not in paths:
@@ -40,6 +41,9 @@ def check_gates(config: Config, table: Table) -> None:
             )
         if gate.min is None and gate.max is None:
             raise ConfigKeyError(key, "give min, max or both.")
+        is_share = any(step in shares for step in paths[name][2:])
+        if is_share and not all(0 <= bound <= 1 for bound in (gate.min or 0, gate.max or 0)):
+            raise ConfigKeyError(key, "this is a share, so its bounds lie from 0 to 1.")
         if gate.min is not None and gate.max is not None and gate.min > gate.max:
             raise ConfigKeyError(key, "min is above max, so no run could pass.")
 

@@ -77,8 +77,7 @@ class Plan:
 def make_plan(given: LoadedConfig) -> Plan:
     with given.locating_errors():
         loaded = _load(given.config)
-        sets = given.config.split.feature_sets
-        blocks = find_blocks(loaded.table, sets and [given.config.data.features, *sets])
+        blocks = find_blocks(loaded.table, given.config)
         table = _with_features(loaded.table, given.config.data.features)
         numeric = tuple(name for name in table.features if name not in table.categories)
         config = resolve(given.config, Columns(numeric, table.classes, table.ordered))

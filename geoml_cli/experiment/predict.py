@@ -12,7 +12,9 @@ from geoml_cli.models.fitted import Sheet
 from geoml_cli.models.neighbours import nearest
 from geoml_cli.preprocess.prepare import take
 from geoml_cli.preprocess.transform import Transform
+from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import spelt
+from geoml_cli.runs.tables import serious_findings
 
 SEPARATOR = "; "
 SYNTHETIC = "model trained on synthetic data"
@@ -35,6 +37,20 @@ def check_confidence(model: StoredModel, confidence: float) -> None:
             f"--confidence {confidence:g} needs {needed} out-of-fold training rows, "
             f"but this run has {known}. Use {most}."
         )
+
+
+def why_chosen(model: StoredModel) -> str:
+    among = " among those with costs or min_recall" * model.trained.recipe.decision.guards_hazard
+    return f"the best{among} on out-of-fold training rows"
+
+
+def cautions(run: Run, model: StoredModel, confidence: float) -> list[str]:
+    """What the user must know of this model before acting on its predictions."""
+    lines = [f"This is a {SYNTHETIC}; it says nothing about real ground."] * model.data.synthetic
+    lines += [note for note in run.metrics["notes"] if note.startswith(f"Model {model.name}:")]
+    if len(model.known_actual) < conformal.rows_needed(confidence):
+        lines.append(f"Too few training rows for confidence {confidence:g}: no grade is ruled out.")
+    return lines + [f"In the training data: {line}" for line in serious_findings(run.data)]
 
 
 def predict(model: StoredModel, X: np.ndarray, confidence: float, cases: int = 0) -> Sheet:
@@ -73,7 +89,7 @@ def _outside(model: StoredModel, X: np.ndarray) -> np.ndarray:
     for at, name in enumerate(model.table.features):
         if name in model.table.categories:
             outside[:, at] = ~np.isin(X[:, at], known[:, at]) & ~np.isnan(X[:, at])
-    return outside
+    return outside & np.isin(model.table.features, model.trained.prepared.transform.features)
 
 
 def _nearest_cases(model: StoredModel, X: np.ndarray, count: int) -> list[str]:

@@ -27,6 +27,10 @@ class DecisionRule:
     costs: list[list[float]] | None = None
     hazard_threshold: float | None = None
 
+    @property
+    def guards_hazard(self) -> bool:
+        return self.costs is not None or self.hazard_threshold is not None
+
     def __call__(self, scores: np.ndarray, ordered: bool) -> Prediction:
         if scores.ndim == 1:
             return Prediction(scores, None)

@@ -14,11 +14,11 @@ from geoml_cli.experiment.importance import importance_from
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.recipe import Prediction
 from geoml_cli.experiment.results import ModelRun
-from geoml_cli.models.declaration import spell
 from geoml_cli.models.fitted import Sheet
 from geoml_cli.preprocess.splits import Split
 from geoml_cli.runs.files import write_csv, write_json, write_sheets, write_text
 from geoml_cli.runs.stored_table import spelt, write_table
+from geoml_cli.tuning.trials import candidates_sheet
 
 
 def save(folder: Path, plan: Plan, runs: dict[str, ModelRun], metrics: dict[str, Any]) -> None:
@@ -112,10 +112,7 @@ def _folds(run: ModelRun, tuned: list[str]) -> Iterator[Sheet]:
             "test_rows": len(split.test),
         }
         sheet |= {metric.name: score, "status": result.status}
-        params = result.recipe.params
-        sheet |= {
-            p: [params[p] if type(params[p]) in (int, float) else spell(params[p])] for p in tuned
-        }
+        sheet |= candidates_sheet([result.recipe.params], tuned)
         if result.recipe.preprocess.select:
             sheet["features"] = "; ".join(result.features)
         for stage, counts in zip(("before", "after"), result.class_counts or (), strict=False):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from geoml_cli.config.resolve import decision_of
 from geoml_cli.evaluation import summary
 from geoml_cli.evaluation.metrics import HEADLINE, Metric
 from geoml_cli.evaluation.uncertainty import Jackknife
@@ -76,11 +77,11 @@ def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
     """The best on out-of-fold rows of the final training set, among those that guard the hazard."""
 
     def merit(name: str) -> tuple[bool, bool, float]:
-        run, rule = runs[name], runs[name].final.recipe.decision
-        guarded = rule.costs is not None or rule.hazard_threshold is not None
+        run, recipe = runs[name], runs[name].final.recipe
         value = metric.compute(run.outcomes(*run.out_of_fold))[0] if run.out_of_fold else 0
-        # A model without features says the same of every new site, so it is the last resort.
-        return run.final.recipe.type != "baseline", guarded, metric.sign * round(float(value), 12)
+        # A model without features, or whose fit fell short, is the last resort.
+        usable = recipe.type != "baseline" and run.final.status == OK
+        return usable, recipe.decision.guards_hazard, metric.sign * round(float(value), 12)
 
     return max(runs, key=merit)
 
@@ -89,6 +90,14 @@ def _notes(name: str, run: ModelRun) -> Iterator[str]:
     statuses = Counter(result.status for result in run.results if result.status != OK)
     for status, count in statuses.items():
         yield f"Model {name}: {status}, in {count} of its {len(run.results)} fits."
+    if (recall := decision_of(run.plan.config, name).min_recall) is not None:
+        table = run.plan.table
+        hazards = int((table.y[run.plan.final.train] == len(table.classes) - 1).sum())
+        if hazards * (1 - recall) < recall - 1e-9:
+            yield (
+                f"Model {name}: {hazards} training rows of class {table.classes[-1]} are too few "
+                f"to promise a recall of {recall:g}; expect about {hazards / (hazards + 1):.2f}."
+            )
     tunings = [result.tuning.summary for result in run.results if result.tuning]
     if unscored := sum(tuning["unscored"] for tuning in tunings):
         yield f"Model {name}: capped or failed candidates, which cannot win: {unscored}."

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import ValidationError
 
 from geoml_cli.config.data_schema import Data
 from geoml_cli.data.table import Table
@@ -42,17 +41,16 @@ def load_model(run: Run, name: str | None = None) -> StoredModel:
     table = read_table(run)
     with run.reading(f"models/{name}/model.json"):
         recipe = Recipe.from_json(run.json(f"models/{name}/model.json"))
-    positions = np.flatnonzero(np.isin(table.rows, recipe.rows))
-    if len(positions) != len(recipe.rows):
-        raise run.damaged("data.csv", "it lacks rows that the model was fitted on")
-    trained = train(recipe, take(table, positions))
+        positions = np.flatnonzero(np.isin(table.rows, recipe.rows))
+        if len(positions) != len(recipe.rows):
+            raise run.damaged("data.csv", "it lacks rows that the model was fitted on")
+        trained = train(recipe, take(table, positions))
+        trained.predict(table.X[:1])
     _verify(run, name, table, trained)
     file = f"models/{name}/out_of_fold.csv"
     _, actual, known = _read(run, file, table) if run.has(file) else _nothing(table)
-    try:
-        data = Data.model_validate(run.config["data"])
-    except ValidationError as error:
-        raise run.damaged("config.yaml", error.errors()[0]["msg"]) from None
+    with run.reading("data.json"):
+        data = Data.model_validate(run.data["keys"])
     return StoredModel(name, data, table, positions, trained, actual, known)
 
 

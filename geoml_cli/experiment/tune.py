@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from geoml_cli.config.tune_schema import Kcv, Range, Search, Tune, Tuner
 from geoml_cli.errors import GeomlError
 from geoml_cli.evaluation.metrics import HEADLINE
@@ -18,7 +16,7 @@ from geoml_cli.tuning import kcv
 from geoml_cli.tuning.scorer import InnerFold, Objective, Score, Scorer
 from geoml_cli.tuning.search import candidate_count, search
 from geoml_cli.tuning.space import Space, key_of
-from geoml_cli.tuning.trials import Trial, best_of, trials_sheet
+from geoml_cli.tuning.trials import Trial, best_of, candidates_sheet, trials_sheet
 
 DEFAULT_FOLDS = 10
 
@@ -69,7 +67,7 @@ def searched(
         inner, recipe.model, recipe.fit_params, objective, training.jobs, progress.advance
     ) as scorer:
         trials, chosen = search(tune, space, scorer, training.seeds.of("search"))
-    _require_winner(name, trials[chosen].score)
+    _require_winner(training, name, trials[chosen].score)
     return trials, chosen
 
 
@@ -86,7 +84,7 @@ def _kcv(training: Training, name: str, recipe: Recipe, tune: Kcv, progress: Pro
 
     trials = kcv.attempts(tune, score)
     chosen = best_of(trials)
-    _require_winner(name, trials[chosen].score)
+    _require_winner(training, name, trials[chosen].score)
     summary = kcv.summary(tune, trials, chosen)
     part = summary["kept_fold"] - 1
     kept = training.table.rows[training.pairs(sets[chosen])[part][0]]
@@ -103,11 +101,11 @@ def _objective(training: Training, tune: Tuner) -> Objective:
     return Objective(str(tune.metric), getattr(tune, "tie_break", None), of_class)
 
 
-def _require_winner(name: str, best: Score) -> None:
+def _require_winner(training: Training, name: str, best: Score) -> None:
     if best.status != OK:
         raise GeomlError(
-            f"Model {name}: no candidate could be scored ({best.status}). "
-            f"Change models.{name}.tune or its params."
+            f"Model {name}: no candidate could be scored in repeat {training.seeds.repeat}, fold "
+            f"{training.seeds.fold} ({best.status}). Change models.{name}.tune or its params."
         )
 
 
@@ -153,7 +151,6 @@ def error_curves(
         inner, recipe.model, recipe.fit_params, objective, training.jobs, progress.advance
     ) as scorer:
         scores = scorer.score(candidates)
-    sheet = trials_sheet(list(map(Trial, candidates, scores)), list(space.axes), -1, tie=False)
-    values = np.array(sheet["score"])
-    columns = {name: sheet[name] for name in space.axes}
-    return columns | {"error": 1 - values if classify else values, "status": sheet["status"]}
+    errors = [1 - score.value if classify else score.value for score in scores]
+    sheet = candidates_sheet(candidates, list(space.axes))
+    return sheet | {"error": errors, "status": [score.status for score in scores]}

@@ -21,10 +21,6 @@ class Fitted(ABC):
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Rows by classes, higher meaning likelier; in regression, the predicted values."""
 
-    def stages(self, X: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-        """`scores` for each of the ascending values of the model's prefix parameter."""
-        raise TypeError(f"{type(self).__name__} has no prefix parameter")
-
     def details(self) -> dict[str, Sheet]:
         """Curves and importances, by file stem."""
         return {}
@@ -34,6 +30,10 @@ class Staged(Fitted):
     """A model with a prefix parameter, fitted at `size`."""
 
     size: int
+
+    @abstractmethod
+    def stages(self, X: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+        """`scores` for each of the ascending values of the prefix parameter."""
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         return self.stages(X, [self.size])[0]

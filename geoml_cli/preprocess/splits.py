@@ -9,6 +9,7 @@ from geoml_cli import limits
 from geoml_cli.config import schema
 from geoml_cli.data.table import Table
 from geoml_cli.errors import ConfigKeyError
+from geoml_cli.preprocess.blocks import IF_SEPARATE, block_notes
 from geoml_cli.preprocess.dealing import deal_folds, deal_test_set
 from geoml_cli.seeds import Seeds
 from geoml_cli.text import listing
@@ -42,7 +43,7 @@ def make_splits(table: Table, blocks: np.ndarray, method: schema.Split, seed: in
     if n_blocks < 2:
         raise ConfigKeyError(
             "data.group" if table.groups else "data.features",
-            "all rows share one group or the same features, so none can be held out.",
+            f"groups and identical features link all rows, so none can be held out. {IF_SEPARATE}",
         )
     if isinstance(method, schema.Shuffle):
         size = test_rows(method.test_size, n)
@@ -80,7 +81,8 @@ def split_notes(
     table: Table, blocks: np.ndarray, method: schema.Split, splits: list[Split]
 ) -> list[str]:
     """Wherever the splits fall short of what was asked, or of what a reader would assume."""
-    notes, first = [], splits[0]
+    first, is_random = splits[0], not isinstance(method, schema.Last | schema.TestFile)
+    notes = block_notes(table, blocks) if is_random else []
     if isinstance(method, schema.KFold) and splits[-1].fold == blocks.max() + 1:
         notes.append(
             f"Only {splits[-1].fold} blocks (groups or distinct rows) can be held out, "

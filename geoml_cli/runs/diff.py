@@ -11,9 +11,7 @@ ABSENT = "(absent)"
 
 def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> dict[str, Any]:
     """The runs agree when metrics and predictions do. The other parts explain why they do not."""
-    with b.reading("data.csv"):
-        cases = Cases(a, b)
-        data = list(cases.changes())
+    cases = Cases(a, b)
     predictions, compared = prediction_changes(a, b, cases, tolerance)
     metrics = _changes(_scores(a), _scores(b), tolerance)
     return {
@@ -23,12 +21,10 @@ def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> d
         "tolerance": tolerance,
         "row_tolerance": row_tolerance,
         "config": _changes(a.config, b.config),
-        "data": data,
+        "data": list(cases.changes()),
         "rows_reordered": cases.reordered,
         "versions": _changes(a.provenance["versions"], b.provenance["versions"]),
-        "splits_changed": a.rows("splits.csv") != b.rows("splits.csv")
-        if _bytes_differ(a, b)
-        else False,
+        "splits_changed": _splits(a) != _splits(b),
         "params": _changes(_params(a), _params(b)),
         "metrics": metrics,
         "confusion": list(_confusion_changes(a, b)),
@@ -37,8 +33,8 @@ def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> d
     }
 
 
-def _bytes_differ(a: Run, b: Run) -> bool:
-    return a.path("splits.csv").read_bytes() != b.path("splits.csv").read_bytes()
+def _splits(run: Run) -> bytes:
+    return run.path("splits.csv").read_bytes().replace(b"\r", b"")
 
 
 def _changes(a: Any, b: Any, tolerance: float = 0, key: str = "") -> list[Record]:

@@ -12,10 +12,9 @@ from geoml_cli.errors import InputError
 from geoml_cli.runs.files import FORMAT, count_lines, unguard
 
 _REQUIRED = {
-    "metrics.json": ("task", "name", "rows", "synthetic", "split", "models", "comparison", "notes"),
-    "data.json": ("target", "features", "classes", "categories", "findings", "dropped"),
-    "provenance.json": ("finished", "versions", "lines", "fingerprint"),
-    "model.json": ("type", "params", "preprocess", "rows", "seed"),
+    "metrics.json": "task name rows classes synthetic split models comparison gates notes",
+    "data.json": "task id group features categories target classes ordered findings dropped keys",
+    "provenance.json": "versions lines fingerprint",
 }
 
 
@@ -65,7 +64,7 @@ class Run:
                     f"{path}: this run has format {value['format']}, but this geoml reads up to "
                     f"format {FORMAT}. Upgrade geoml to open it."
                 )
-            return {key: value[key] for key in _REQUIRED.get(path.name, ())} | value
+            return {key: value[key] for key in _REQUIRED.get(name, "").split()} | value
 
     def rows(self, name: str) -> tuple[list[str], list[list[str]]]:
         """A CSV file's header and rows, as the text that was written."""
@@ -104,7 +103,7 @@ class Run:
 
     def check_whole(self) -> "Run":
         """Refuses a newer format, and a run whose files are missing or cut short."""
-        _ = self.metrics, self.data
+        _ = self.metrics, self.data, self.config
         with self.reading("provenance.json"):
             expected = {name: int(lines) for name, lines in self.provenance["lines"].items()}
         for name, lines in expected.items():

@@ -31,6 +31,8 @@ def describe(table: Table, data: Data, loaded: Loaded, findings: list[Finding]) 
         "ordered": table.ordered,
         "class_counts": dict(zip(table.classes, counts, strict=True)),
         "units": data.units,
+        # `predict` reads new rows by these, and not by config.yaml, which users edit and run.
+        "keys": data.model_dump(exclude={"path", "dataset"}, exclude_defaults=True),
         "reading": loaded.notes,
         "dropped": [asdict(row) for row in loaded.dropped],
         "findings": [asdict(finding) for finding in findings],

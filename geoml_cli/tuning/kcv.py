@@ -17,6 +17,7 @@ from geoml_cli.tuning.trials import Trial
 
 def attempts(tune: Kcv, score_attempt: Callable[[int], Score]) -> list[Trial]:
     sign, trials = METRICS[str(tune.metric)].sign, []
+    assert tune.accept is not None
     for attempt in range(1, tune.max_attempts + 1):
         score = score_attempt(attempt)
         accepted = score.rank[0] >= sign * tune.accept

@@ -32,8 +32,12 @@ def simplest_near(trials: Sequence[Trial], best: int, space: Space) -> int:
     return min(near, key=lambda at: space.complexity(trials[at].candidate))
 
 
+def candidates_sheet(candidates: Sequence[Params], names: Sequence[str]) -> Sheet:
+    return {name: [_cell(candidate, name) for candidate in candidates] for name in names}
+
+
 def trials_sheet(trials: Sequence[Trial], names: Sequence[str], chosen: int, tie: bool) -> Sheet:
-    sheet: Sheet = {name: [_cell(trial.candidate, name) for trial in trials] for name in names}
+    sheet = candidates_sheet([trial.candidate for trial in trials], names)
     sheet["score"] = [trial.score.value for trial in trials]
     sheet["status"] = [trial.score.status for trial in trials]
     sheet["chosen"] = [int(at == chosen) for at in range(len(trials))]

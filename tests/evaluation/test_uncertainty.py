@@ -74,3 +74,7 @@ def test_nested_intervals_cover_chance_on_random_labels(run_study):
         low, high = metrics(run)["models"]["m"]["intervals"]["accuracy"]
         covered += low <= 0.5 <= high
     assert covered >= 27
+
+
+def test_a_perfect_score_on_few_groups_is_still_uncertain():
+    assert interval(np.ones(600, bool), np.arange(600) // 60)[0] < 0.75

@@ -142,3 +142,38 @@ def test_a_confidence_that_the_rows_cannot_support_is_refused(run_study, geoml):
     result = geoml("predict", run, run / "input/table.csv", "--confidence", 0.99)
     assert result.code == 2
     assert "needs 99 out-of-fold training rows, but this run has 21. Use at most 0.95" in result.err
+
+
+def test_editing_the_runs_config_does_not_change_how_new_rows_are_read(run_study, predict):
+    run, new = run_study(measured(), {"m": {"type": "linear"}}), measured(5, seed=1)
+    before = predict(run, new)
+    config = run / "config.yaml"
+    config.write_text(config.read_text().replace("[a, b, c]", "[b, a, c]"))
+    pd.testing.assert_frame_equal(predict(run, new), before)
+
+
+def test_a_new_file_has_its_own_decimal_mark(write_config, run_config, predict):
+    config = write_config(measured(), {"m": {"type": "linear"}}, {"decimal": ","})
+    measured().to_csv(config.with_name("table.csv"), index=False, sep=";", decimal=",")
+    found = predict(
+        run_config(config), pd.DataFrame([[500.125, 500.125, 500.125]], columns=FEATURES)
+    )
+    assert found.outside_range[0] == ""
+
+
+def test_sets_of_ordered_grades_have_no_gaps(run_study, predict):
+    run = run_study(graded(noise=2), {"m": {"type": "knn"}}, {"classes": GRADES})
+    sets = set(predict(run, graded(300, seed=1), "--confidence", 0.7).prediction_set)
+    assert len(sets) > 3
+    assert all(names in "; ".join(GRADES) for names in sets)
+
+
+def test_predict_says_why_it_chose_a_model_and_what_is_wrong_with_it(run_study, geoml):
+    models = {
+        "plain": {"type": "linear"},
+        "wary": {"type": "svm", "decision": {"min_recall": 0.99}},
+    }
+    run = run_study(graded(), models, {"classes": GRADES})
+    told = geoml("predict", run, run / "input/table.csv").err
+    assert "Model: wary, the best among those with costs or min_recall" in told
+    assert "too few to promise a recall of 0.99" in told

@@ -98,3 +98,33 @@ def test_last_and_file_keep_the_users_split_and_report_overlap(run_study, tmp_pa
         assert read(run, "splits.csv").query("role == 'test'").row.tolist() == [28, 29, 30]
         assert metrics(run)["notes"][0].endswith("too good: 30.")
     assert metrics(runs[0])["models"] == metrics(runs[1])["models"]
+
+
+def test_a_test_file_is_read_from_the_column_that_was_trained_on(run_study, tmp_path):
+    frame = measured(30)
+    frame[27:].to_csv(tmp_path / "site.csv", index=False)
+    data, split = (
+        {"features": ["b"], "columns": {"b": "a"}},
+        {"method": "file", "path": "../site.csv"},
+    )
+    run = run_study(frame[:27], SVM, data, split=split)
+    np.testing.assert_allclose(read(run, "data.csv").b, frame.a)
+
+
+def test_coarse_features_get_a_note_and_can_be_treated_as_separate_cases(run_study):
+    frame = graded(200).assign(a=[0, 1] * 100, b=[0, 0, 1, 1] * 50, c=0)
+    frame["y"] = np.where(frame.a != frame.b, "H", "N")
+    together, independent = (
+        metrics(run_study(frame, SVM, split={"folds": 4, "identical_rows": rule}))
+        for rule in ("together", "independent")
+    )
+    assert "only 4 distinct combinations" in together["notes"][0]
+    assert independent["models"]["m"]["test"]["accuracy"] == 1
+    assert not independent["notes"]
+
+
+def test_groups_linked_by_identical_rows_get_a_note(run_study):
+    frame = measured(30).assign(site=np.arange(30) // 5)
+    frame.loc[29, FEATURES] = frame.loc[0, FEATURES]
+    notes = metrics(run_study(frame, SVM, {"group": "site"}, split={"method": "loo"}))["notes"]
+    assert "link the 6 groups into 5 blocks" in notes[0]

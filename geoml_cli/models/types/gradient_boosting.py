@@ -26,6 +26,8 @@ class GradientBoosting(Staged):
         return np.array([scores for size, scores in enumerate(staged(X), 1) if size in wanted])
 
     def details(self) -> dict[str, Sheet]:
+        if all(tree.tree_.node_count == 1 for tree in self.estimator.estimators_.flat):
+            return {}
         importances = self.estimator.feature_importances_
         return {"importances": importance_sheet(self.rows.names, importances)}
 

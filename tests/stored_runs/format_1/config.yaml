@@ -38,6 +38,7 @@ preprocess:
   oversample: random
   smote_neighbors: 5
 split:
+  identical_rows: together
   feature_sets: []
   method: shuffle
   test_size: 0.3
@@ -113,6 +114,9 @@ decision:
   costs: null
   min_recall: null
 permutation_importance: 0
+charts: []
+report:
+  formats: [svg]
 require:
   svm.test.accuracy:
     min: 0.1
