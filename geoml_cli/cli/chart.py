@@ -75,9 +75,8 @@ def _checked(run: "Run", keys: dict[str, Any], hold: list[str], spans: dict[str,
             if span and not all(map(math.isfinite, span)):
                 raise ConfigKeyError(key, "expected two finite numbers.")
         held = dict(_held(text, table.categories) for text in hold)
-        wanted = Chart(
-            **keys | {key: span and list(span) for key, span in spans.items()}, hold=held
-        )
+        ends = {key: list(span) for key, span in spans.items() if span}
+        wanted = Chart.model_validate(keys | ends | {"hold": held})
         check_chart(wanted, table, list(run.metrics["models"]), "")
     except ConfigKeyError as error:
         option, _, feature = error.key.partition(".")

@@ -86,8 +86,10 @@ def _axis(chart: Chart, side: str, table: Table, key: str) -> Axis:
         raise ConfigKeyError(f"{key}{side}_range", problem + (", both above 0." if log else "."))
     cases = Axis(feature, log, float(values.min()), float(values.max()))
     low, high = span or cases.value(np.array([-MARGIN, 1 + MARGIN]) * STEPS).tolist()
-    # A quantity that is never negative, such as a span, gets no negative axis.
-    return Axis(feature, log, max(low, 0.0) if cases.low >= 0 and not span else low, high)
+    if cases.low >= 0 and not (span or log):
+        # A span cannot be negative, and a formula may have no value at zero.
+        low = max(low, cases.low / 2)
+    return Axis(feature, log, low, high)
 
 
 def _stated(chart: Chart, table: Table, key: str = "") -> dict[str, float]:

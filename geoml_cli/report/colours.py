@@ -19,12 +19,17 @@ def distinct(at: int) -> str:
     return DISTINCT[at % len(DISTINCT)]
 
 
+def _shifted(at: int) -> int:
+    """When the colours come round again, each gets another marker and dash."""
+    return at + at // len(DISTINCT)
+
+
 def marker(at: int) -> str:
-    return MARKERS[at % len(MARKERS)]
+    return MARKERS[_shifted(at) % len(MARKERS)]
 
 
 def dashes(at: int) -> str:
-    return DASHES[at % len(DASHES)]
+    return DASHES[_shifted(at) % len(DASHES)]
 
 
 def ramp(count: int) -> list[str]:

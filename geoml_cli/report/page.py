@@ -26,7 +26,7 @@ class Picture(NamedTuple):
     def address(self) -> str:
         """As an image, a figure cannot clash with another's ids or styles."""
         svg = self.drawn.svg.decode()
-        svg = re.sub(r"<!--.*?-->", "", svg[svg.index("<svg") :], flags=re.S)
+        svg = re.sub(r'<!--.*?-->|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :], flags=re.S)
         svg = re.sub(r"\s+", " ", svg).replace("> <", "><")
         return "data:image/svg+xml," + quote(svg, safe=' !"()*+,/:;<=>')
 

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 from rich.cells import cell_len, chop_cells
 
@@ -96,11 +97,13 @@ class Panel:
         if key:
             self.key(drawn, key, detail)
 
-    def dots(self, x: Any, y: Any, **style: Any) -> None:
-        crowded = len(x) > MOST_VECTOR_POINTS
+    def dots(self, x: Any, y: Any, key: str = "", **style: Any) -> None:
         usual: Any = {"marker": "o", "markersize": 3.5, "markeredgewidth": 0, "color": colours.BLUE}
-        dense = {"markersize": 1.5, "rasterized": True, "alpha": 0.5} if crowded else {}
-        self.line(x, y, linestyle="", **(usual | style | dense))
+        dense = {"markersize": 1.5, "rasterized": True, "alpha": 0.5, "zorder": 1.5}
+        style = usual | style | {"linestyle": ""}
+        self.line(x, y, **(style | dense if len(x) > MOST_VECTOR_POINTS else style))
+        if key:
+            self.key(Line2D([], [], **style), key)
 
     def diagonal(self, low: float = 0, high: float = 1) -> None:
         self.line([low, high], [low, high], color=colours.PALE, linewidth=0.8, zorder=1)
@@ -128,7 +131,8 @@ class Panel:
         """Plain numbers, since matplotlib's own labels for powers of ten are markup."""
         self.axes.set(**{f"{side}scale": "log"})
         axis, decades = getattr(self.axes, f"{side}axis"), np.log10(high / low)
-        subs = (1,) if decades > 2.6 else (1, 2, 5)
+        inches = self.plot.size["xy".index(side)]
+        subs = (1, 2, 5) if decades * 1.4 <= inches else (1,)
         spaced = ticker.LogLocator(subs=subs, numticks=7)
         axis.set_major_locator(spaced if decades >= 1 else ticker.MaxNLocator(5))
         axis.set_major_formatter("{x:g}")
@@ -155,7 +159,7 @@ class Panel:
         return box.padded(0.06)
 
     def _fit_numbers(self, axis: Any) -> None:
-        """Keeps long numbers apart, and each whole: a common factor in a corner is easily missed."""
+        """Keeps long numbers apart, and whole: a common factor in a corner is easily missed."""
         locator = axis.get_major_locator()
         if not isinstance(locator, ticker.MaxNLocator):
             return

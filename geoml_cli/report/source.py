@@ -28,7 +28,6 @@ def read_sheet(run: Run, name: str, numbers: Sequence[str], text: Collection[str
             dtype=kinds,
             keep_default_na=False,
             na_values={column: [""] for column in numbers},
-            float_precision="round_trip",
         )
     return frame.assign(**{column: frame[column].map(unguard) for column in text})
 

@@ -190,7 +190,7 @@ def _draw_values(source: Source, saved: Saved, cases: np.ndarray, panel: Panel) 
             label.set_bbox({"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.6})
     crowded = len(cases) > MOST_VECTOR_POINTS
     style = {"s": 3, "lw": 0, "rasterized": True} if crowded else {"s": 18, "lw": 0.5, "ec": "k"}
-    dots = axes.scatter(*cases.T, c=measured, zorder=4, **shading, **style)
+    dots = axes.scatter(*cases.T, c=measured, zorder=1.5 if crowded else 4, **shading, **style)
     bar = panel.figure.colorbar(dots, cax=panel.figure.add_axes((1.03, 0, 0.035, 1)))
     bar.set_label(panel.name(source.label(source.table.target), 48))
     ring = Line2D([], [], ls="", marker="o", ms=4, mew=0.5, mfc=colours.PALE, mec="k")

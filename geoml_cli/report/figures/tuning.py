@@ -13,7 +13,13 @@ from geoml_cli.report import colours
 from geoml_cli.report.panel import Gallery, Panel, Plot
 from geoml_cli.report.source import Source
 
-CHOSEN = {"marker": "*", "markersize": 11, "color": colours.ALERT, "key": "chosen", "zorder": 4}
+CHOSEN: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 11,
+    "color": colours.ALERT,
+    "key": "chosen",
+    "zorder": 4,
+}
 
 
 @dataclass(frozen=True)

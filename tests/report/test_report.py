@@ -1,0 +1,159 @@
+import html
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from PIL import Image
+
+from geoml_cli import __version__
+from geoml_cli.report import build
+from geoml_cli.report.methods import methods
+from geoml_cli.report.source import Source
+from geoml_cli.runs.read import Run
+from tests.support import COMMAND, contents, graded, measured
+
+
+@pytest.fixture
+def copy(awkward, tmp_path):
+    return shutil.copytree(awkward, tmp_path / "copy")
+
+
+def texts(svg):
+    """matplotlib writes each text as a comment before its outlines."""
+    return [html.unescape(text) for text in re.findall("<!-- (.*?) -->", svg.read_text("utf-8"))]
+
+
+def figures(folder):
+    return {path.stem for path in (folder / "figures").glob("*.svg")}
+
+
+def test_a_figure_appears_where_its_data_is(awkward):
+    assert figures(awkward) == {
+        *("chart_1_b_knn", "rows", "calibration_knn", "bas_knn", "tuning_knn_n_neighbors"),
+        *("confusion_test_knn", "confusion_train_knn", "box", "box_b", "histogram", "histogram_b"),
+        *("roc_test", "roc_test_knn", "roc_train", "roc_train_knn"),
+    }
+
+
+def test_synthetic_data_is_said_everywhere(awkward):
+    files = [*awkward.glob("figures/*"), *awkward.glob("tables/*"), awkward / "report.html"]
+    assert len(files) > 20
+    assert [path.name for path in files if b"Synthetic data" not in path.read_bytes()] == []
+
+
+def test_labels_stay_text_in_figures(awkward, labels):
+    svg = awkward / "figures/histogram_b.svg"
+    assert {*labels, "b (kg/m³)"} <= set(texts(svg))
+    # As mathematics, the label would be set in italics and lose its dollar signs.
+    assert "Oblique" not in svg.read_text("utf-8")
+    assert not ElementTree.parse(svg).findall(".//{*}b")
+
+
+def test_labels_stay_text_in_tables(awkward):
+    latex, markdown = (
+        (awkward / f"tables/per_class_test.{kind}").read_text("utf-8") for kind in ("tex", "md")
+    )
+    assert r"\_knn & \_\$a\$ & " in latex
+    assert r"=\textless{}b\textgreater{}x\textless{}/b\textgreater{}" in latex
+    assert r"| \_knn | \_\$a\$ |" in markdown
+    assert "=&lt;b&gt;x&lt;/b&gt;" in markdown
+
+
+def test_the_confusion_figure_shows_the_saved_counts(awkward):
+    counts = [
+        cell for row in Run(awkward).rows("models/_knn/confusion_matrix.csv")[1] for cell in row[1:]
+    ]
+    assert [t for t in texts(awkward / "figures/confusion_test_knn.svg") if t.isdigit()] == counts
+
+
+def test_the_report_holds_no_path_or_version(awkward):
+    page = (awkward / "report.html").read_text("utf-8")
+    for trace in (awkward.name[:15], str(awkward.parent), "atplotlib", f"geoml {__version__}"):
+        assert page.find(trace) == -1
+    assert b"<metadata" not in (awkward / "figures/rows.svg").read_bytes()
+
+
+def test_report_gives_the_same_bytes_whatever_the_settings(awkward, copy, tmp_path):
+    (copy / "figures/stale.svg").write_text("old")
+    shutil.rmtree(copy / "tables")
+    (tmp_path / "matplotlibrc").write_text(
+        "font.size: 20\ntext.usetex: True\nsavefig.bbox: tight\n"
+    )
+    settings = {"LC_ALL": "C", "PYTHONHASHSEED": "7", "MATPLOTLIBRC": str(tmp_path)}
+    done = subprocess.run(
+        [*COMMAND, "report", copy, "--jobs", "2"], env=os.environ | settings, capture_output=True
+    )
+    assert (done.stderr, done.stdout.decode().strip()) == (b"", f"Report: {copy / 'report.html'}")
+    assert contents(copy) == contents(awkward)
+
+
+def test_a_failed_report_leaves_the_run_as_it_was(geoml, awkward, copy, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(build, "render", full_disk)
+    result = geoml("report", copy)
+    assert (result.code, "No space left" in result.err) == (3, True)
+    assert contents(copy) == contents(awkward)
+    assert not list(copy.glob(".*"))
+
+
+@pytest.mark.parametrize("name", ["models/_knn/roc.csv", "charts/1_b_knn/grid.csv"])
+def test_a_damaged_file_is_named(geoml, copy, name):
+    (copy / name).write_bytes((copy / name).read_bytes().replace(b"0.", b"x."))
+    result = geoml("report", copy)
+    assert result.code == 2
+    assert f"{copy / name}: this file of the run is damaged" in result.err
+
+
+def test_kfold_regression_with_gaps_categories_and_a_zero(geoml, write_config, tmp_path):
+    frame = measured(30).drop(columns="c").assign(b=["sand", "clay", "silt"] * 10)
+    frame.loc[0, "a"], frame.loc[1, "y"] = np.nan, 0
+    config = write_config(
+        frame,
+        {"forest": {"type": "random_forest", "params": {"n_estimators": 5}}},
+        data={"categorical": ["b"], "units": {"y": "mm"}},
+        split={"method": "kfold", "folds": 2, "repeats": 2},
+        preprocess={"impute": "median", "select": {"keep": "cv", "trees": 3, "folds": 2}},
+        permutation_importance=2,
+        report={"formats": ["png"]},
+    )
+    before = dict(matplotlib.rcParams.copy().find_all("font|text"))
+    assert geoml("run", config, "--out", tmp_path / "runs", "--jobs", 1).code == 0
+    assert dict(matplotlib.rcParams.copy().find_all("font|text")) == before
+    (run,) = (tmp_path / "runs").iterdir()
+    kinds = ("predicted", "rows", "errors", "error_histogram", "selection", "selection_curve")
+    assert figures(run) == {
+        *(f"{kind}_forest" for kind in (*kinds, "importance", "permutation", "oob")),
+        *("folds", "scatter_a", "histogram_a", "histogram_b"),
+    }
+    assert "measured y (mm)" in texts(run / "figures/predicted_forest.svg")
+    for name in figures(run):
+        pixels = np.asarray(Image.open(run / f"figures/{name}.png").convert("L"))
+        margins = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+        assert (pixels.min() < 50, margins.min()) == (True, 255), f"{name} is blank or clipped"
+
+
+def test_methods_follow_the_config(run_study):
+    space = {"C": {"low": 1, "high": 100, "log": True, "points": 2}, "gamma": [1]}
+    tune = {"method": "grid", "folds": 3, "space": space}
+    folder = run_study(
+        graded(40, classes=["safe", "burst"]),
+        {"svm": {"type": "svm", "params": {"kernel": "linear"}, "tune": tune}},
+        data={"classes": ["safe", "burst"]},
+        preprocess={"scale": "zscore", "oversample": "random"},
+        seed=5,
+    )
+    data, models, uncertainty = methods(Source(Run(folder)))
+    assert "28 training and 12 test rows, stratified by class" in data
+    assert "standardised; classes were balanced by random oversampling" in data
+    assert models.startswith(
+        "Model svm was of type svm, with kernel linear. It was tuned by grid search over C from "
+        "1 to 100 (log scale), for accuracy in 3-fold cross-validation of the training rows."
+    )
+    assert uncertainty.endswith("The random seed was 5.")
