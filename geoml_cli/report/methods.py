@@ -52,7 +52,7 @@ def _split(source: Source) -> Iterator[str]:
     config = source.config
     method, group = config.split.method, config.data.group
     stratified = ", stratified by class" * bool(source.classes and method in ("shuffle", "kfold"))
-    yield f"Models were tested on {tables.protocol(source.metrics)}{stratified}."
+    yield f"Models were evaluated with {tables.protocol(source.metrics)}{stratified}."
     if method not in ("last", "file"):
         grouped = f", and rows of one {group}," if group else ""
         yield f"Rows with identical features{grouped} stayed on one side of every split."

@@ -71,6 +71,7 @@ def _words(source: Source) -> dict[str, Any]:
         "reading": data["reading"],
         "choices": tables.choices(metrics),
         "first_repeat": source.first_repeat,
+        "regression": not source.classes,
         "undefined": _undefined(source),
     }
 
@@ -84,8 +85,8 @@ def _hazard(source: Source) -> str:
     if found["recall"] is None:
         return f"No test row is of the most severe grade, {hazard}, so it is untested."
     return (
-        f"Of the test rows of the most severe grade, {hazard} ({found['support']} in all), "
-        f"{best} called {1 - found['recall']:.1%} milder."
+        f"{best} gave a milder grade to {1 - found['recall']:.1%} of the test rows that were "
+        f"{hazard}, the most severe grade ({found['support']} in all)."
     )
 
 

@@ -157,3 +157,15 @@ def test_methods_follow_the_config(run_study):
         "1 to 100 (log scale), for accuracy in 3-fold cross-validation of the training rows."
     )
     assert uncertainty.endswith("The random seed was 5.")
+
+
+def test_one_test_row_leaves_scores_undefined_and_says_why(geoml, run_study):
+    frame = graded(20, classes=["safe", "burst"]).sort_values("y")[["a", "y"]]
+    models = {"guess": {"type": "baseline"}, "svm": {"type": "svm"}}
+    split = {"method": "last", "test_size": 1}
+    run = run_study(frame, models, {"classes": ["safe", "burst"]}, split=split)
+    assert geoml("report", run, "--jobs", 1).code == 0
+    page = (run / "report.html").read_text("utf-8")
+    assert "No test row is of the most severe grade, burst" in page
+    assert "too few independent test rows" in page
+    assert figures(run) & {"roc_test", "roc_train", "comparison_auc_macro"} == {"roc_train"}
