@@ -32,8 +32,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (init.init, check.check, run.run, audit.audit, predict.predict, report.report):
-    app.command()(command)
+for study in (init.init, check.check, run.run, audit.audit, predict.predict, report.report):
+    app.command()(study)
 app.command()(chart.chart)
 app.command("list")(runs.list_runs)
 for command in (runs.show, runs.diff, run.rerun, reference.models, reference.schema):
