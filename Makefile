@@ -25,6 +25,7 @@ docs: $(VENV)/installed
 	$(BIN)/python docs/generate_reference.py
 
 bench: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q geoml_cli
 	$(BIN)/python -m benchmarks $(PARTS)
 
 $(BIN)/python:

@@ -62,7 +62,7 @@ def config_keys() -> Iterator[str]:
         if section not in seen and path[-1:] != ("tune",):
             seen.add(section)
             method = f" with `method: {method_of(section)}`" if method_of(section) else ""
-            title = f"`{'.'.join(path).replace(ANY_NAME, 'NAME')}`" if path else "Top level"
+            title = f"`{'.'.join(path).replace(ANY_NAME, '*')}`" if path else "Top level"
             yield f"### {title}{method}\n\n{one_line(section.__doc__)}\n"
             yield table(section_keys(section))
 

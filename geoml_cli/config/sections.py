@@ -28,8 +28,8 @@ def all_sections(
         yield path, annotation
         for key, spec in zip(keys_of(annotation), annotation.model_fields.values(), strict=True):
             yield from all_sections(spec.annotation, (*path, key))
-    elif get_origin(annotation) is dict:
-        yield from all_sections(get_args(annotation)[1], (*path, ANY_NAME))
+    elif get_origin(annotation) in (dict, list):
+        yield from all_sections(get_args(annotation)[-1], (*path, ANY_NAME))
     else:
         for argument in get_args(annotation):
             yield from all_sections(argument, path)
