@@ -64,9 +64,7 @@ def _say_audit(found: dict[str, Any]) -> None:
     say_table(header[: 5 + grouped], [row[: 5 + grouped] for row in rows])
     say("", "Only the sound score says how the model will do on new cases.")
     if grouped:
-        say(
-            "The other flaws ignore groups too; their own effect is what they add to that."
-        )
+        say("The other flaws ignore groups too; their own effect is what they add to that.")
     for title, reason in left_out.items():
         if title not in {row[1] for row in rows}:
             say(f"Not tried: {title} ({reason}).")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -89,12 +90,10 @@ def _held(text: str, categorical: Collection[str]) -> tuple[str, Any]:
     name, equals, value = text.rpartition("=")
     if not equals:
         raise InputError(f"--hold {text}: expected NAME=VALUE, such as depth=500.")
-    try:
-        return name, float(value) if name not in categorical and math.isfinite(
-            float(value)
-        ) else value
-    except ValueError:
-        return name, value
+    with suppress(ValueError):
+        if name not in categorical and math.isfinite(number := float(value)):
+            return name, number
+    return name, value
 
 
 def _write(run: "Run", wanted: "Chart", folder: Path, formats: Collection[str]) -> None:

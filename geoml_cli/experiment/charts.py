@@ -74,6 +74,7 @@ def _axis(chart: Chart, side: str, table: Table, key: str) -> Axis:
     numeric = [name for name in table.features if name not in table.categories]
     if feature not in numeric:
         problem = f"{feature} is not a numeric feature. {suggestion(feature, numeric)}"
+        problem += " `charts: null` removes the charts." if key else ""
         raise ConfigKeyError(key + side, problem)
     values = _known(table, feature)
     if len(np.unique(values)) < 2:

@@ -18,6 +18,7 @@ from geoml_cli.experiment.recipe import Prediction, Recipe
 from geoml_cli.experiment.training import Training
 from geoml_cli.experiment.tune import Tuning, error_curves
 from geoml_cli.models.fitted import Sheet
+from geoml_cli.models.types.forest import RANDOM_FOREST
 from geoml_cli.parallel.crew import each_part
 from geoml_cli.preprocess.prepare import Prepared
 from geoml_cli.preprocess.splits import Split
@@ -39,10 +40,10 @@ class Study:
     def preload(self) -> ThreadpoolController:
         """Imports what the fits need, and finds the thread pools of those libraries."""
         modules: list[str] = []
-        for name in self.config.models:
+        for name, given in self.config.models.items():
             steps = preprocess_of(self.config, name)
-            modules += declaration_of(self.config, name).imports
-            modules += ["geoml_cli.models.bindings"] if steps.select else []
+            modules += [] if given.base else declaration_of(self.config, name).imports
+            modules += RANDOM_FOREST.imports if steps.select else []
             modules += ["imblearn.over_sampling"] if steps.oversample == "smote" else []
             modules += ["sklearn.preprocessing"] if steps.scale == "quantile" else []
         return _load(tuple(modules))
@@ -122,9 +123,7 @@ def _fit_and_predict(
     asked = np.concatenate([split.test, split.train]) if final else split.test
     predicted, scores = trained.predict(table.X[asked])
     if not np.isfinite(predicted if scores is None else scores).all():
-        raise GeomlError(
-            f"Model {name}: its predictions overflowed. Scale the features."
-        )
+        raise GeomlError(f"Model {name}: its predictions overflowed. Scale the features.")
     test, train = (
         Prediction(predicted[part], None if scores is None else scores[part])
         for part in (slice(tested), slice(tested, None))

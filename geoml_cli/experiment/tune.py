@@ -19,6 +19,8 @@ from geoml_cli.tuning.space import Space, key_of
 from geoml_cli.tuning.trials import Trial, best_of, candidates_sheet, trials_sheet
 
 DEFAULT_FOLDS = 10
+# Each attempt has new folds and so needs new workers, which cost more than a few small fits.
+KCV_ROWS_WORTH_FORKING = 1_000
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,13 @@ def searched(
 
 def _kcv(training: Training, name: str, recipe: Recipe, tune: Kcv, progress: Progress) -> Tuning:
     sets = fold_sets(tune)
+    jobs = training.jobs if len(training.table) > KCV_ROWS_WORTH_FORKING else 1
     progress.start(f"{name}: kcv", tune.max_attempts)
 
     def score(attempt: int) -> Score:
         inner = training.inner_folds(recipe.preprocess, sets[attempt - 1], recipe.model.reference)
         objective = _objective(training, tune)
-        with Scorer(inner, recipe.model, recipe.fit_params, objective, training.jobs) as scorer:
+        with Scorer(inner, recipe.model, recipe.fit_params, objective, jobs) as scorer:
             progress.advance()
             return scorer.score([{}])[0]
 

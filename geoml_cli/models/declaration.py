@@ -106,6 +106,8 @@ class Columns:
 @dataclass(frozen=True)
 class Model:
     type: str
+    # Its name in a sentence, such as "a random forest".
+    title: str
     summary: str
     fit: Callable[[Rows, Params], Fitted]
     params: Mapping[str, Param] = field(default_factory=dict)

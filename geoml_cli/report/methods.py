@@ -53,9 +53,10 @@ def _split(source: Source) -> Iterator[str]:
     method, group = config.split.method, config.data.group
     stratified = ", stratified by class" * bool(source.classes and method in ("shuffle", "kfold"))
     yield f"Models were evaluated with {tables.protocol(source.metrics)}{stratified}."
-    if method not in ("last", "file"):
-        grouped = f", and rows of one {group}," if group else ""
-        yield f"Rows with identical features{grouped} stayed on one side of every split."
+    together = ["with identical features"] * (config.split.identical_rows == "together")
+    together += [f"of one {group}"] if group else []
+    if together and method not in ("last", "file"):
+        yield f"Rows {' or '.join(together)} stayed on one side of every split."
     if method in ("kfold", "loo"):
         yield (
             "All fitting and tuning was redone in each fold, and the final models were fitted "
@@ -101,7 +102,7 @@ def _model(config: Config, name: str) -> Iterator[str]:
     stated = [f"{key} {spell(v)}" for key, v in model.params.items() if v != defaults.get(key)]
     base = f" over {model.base}" if model.base else ""
     params = f", with {', '.join(stated)}" if stated else ""
-    yield f"Model {name} was of type {model.type}{base}{params}."
+    yield f"Model {name} was {declared.title}{base}{params}."
     if model.tune:
         # A parameter that the kernel ignores is not searched.
         space = getattr(model.tune, "space", {})

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC, SVR
@@ -62,3 +65,21 @@ def test_a_tied_vote_goes_to_the_more_severe_grade():
     scores = svm.class_scores(np.array([[5.0, -0.1, 0.1]]), 3)
     assert labels_of(scores, ordered=True) == [2]
     assert labels_of(scores, ordered=False) == [0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the solver is imported as usual")
+def test_the_solver_loads_alone_and_leaves_scikit_learn_whole():
+    code = """
+import sys
+import numpy as np
+from geoml_cli.models.bindings.libsvm import SvmSolution
+X, y = np.array([[0.0], [1], [3], [4]]), np.array([0.0, 0, 1, 1])
+def decisions():
+    return -SvmSolution(X @ X.T, y, True, kernel="precomputed").decide(X @ X.T, False)[:, 0]
+alone = decisions()
+assert not {"sklearn", "pandas", "scipy.stats"} & set(sys.modules)
+from sklearn.svm import SVC
+assert np.allclose(SVC(kernel="linear").fit(X, y).decision_function(X), alone)
+assert (decisions() == alone).all()
+"""
+    subprocess.run([sys.executable, "-W", "error", "-c", code], check=True)

@@ -153,7 +153,8 @@ def test_methods_follow_the_config(run_study):
     assert "28 training and 12 test rows, stratified by class" in data
     assert "standardised; classes were balanced by random oversampling" in data
     assert models.startswith(
-        "Model svm was of type svm, with kernel linear. It was tuned by grid search over C from "
+        "Model svm was a support vector machine, with kernel linear. "
+        "It was tuned by grid search over C from "
         "1 to 100 (log scale), for accuracy in 3-fold cross-validation of the training rows."
     )
     assert uncertainty.endswith("The random seed was 5.")

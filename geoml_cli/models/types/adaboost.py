@@ -115,6 +115,7 @@ def _weighted_median(predicted: np.ndarray, votes: np.ndarray) -> np.ndarray:
 MODELS = [
     Model(
         "adaboost",
+        "AdaBoost",
         "AdaBoost over the model named by `base`, or over small trees without one.",
         AdaBoost,
         {

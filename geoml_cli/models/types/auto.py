@@ -144,6 +144,7 @@ class Smooth:
 MODELS = [
     Model(
         "auto",
+        "the mean of a forest, extra trees and a Gaussian process",
         "No settings: the mean of a forest, extra trees on ratios, and a Gaussian process.",
         Auto,
         {"random_state": RANDOM_STATE},

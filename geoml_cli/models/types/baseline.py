@@ -15,5 +15,11 @@ def fit(rows: Rows, params: Params) -> Rule:
 
 
 MODELS = [
-    Model("baseline", "The commonest grade, or the mean value; no features.", fit, reference=True)
+    Model(
+        "baseline",
+        "a baseline without features",
+        "The commonest grade, or the mean value; no features.",
+        fit,
+        reference=True,
+    )
 ]

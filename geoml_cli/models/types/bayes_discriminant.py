@@ -28,6 +28,7 @@ def fit(rows: Rows, params: Params) -> Fitted:
 MODELS = [
     Model(
         "bayes_discriminant",
+        "a Bayes discriminant",
         "Bayes (linear) discriminant analysis.",
         fit,
         {

@@ -56,6 +56,7 @@ def check(params: Params, columns: Columns) -> None:
 MODELS = [
     Model(
         "criterion",
+        "an empirical criterion",
         "Bands of one index; a value on a bound takes the more severe grade.",
         fit,
         {

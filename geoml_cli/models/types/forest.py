@@ -31,7 +31,7 @@ CRITERIA = {
 
 class Forest(Staged):
     def __init__(self, rows: Rows, params: Params, random_cuts: bool = False) -> None:
-        from geoml_cli.models.bindings import TreeGrower
+        from geoml_cli.models.bindings.trees import TreeGrower
 
         X, y = rows.with_copies()
         self.rows = rows
@@ -161,6 +161,7 @@ TREE_PARAMS = {
 }
 RANDOM_FOREST = Model(
     "random_forest",
+    "a random forest",
     "Random forest, with out-of-bag error against the number of trees, and importances.",
     Forest,
     {
@@ -177,11 +178,12 @@ RANDOM_FOREST = Model(
     prefix="n_estimators",
     weighted=True,
     check=_check,
-    imports=("geoml_cli.models.bindings",),
+    imports=("geoml_cli.models.bindings.trees",),
 )
 EXTRA_TREES = replace(
     RANDOM_FOREST,
     type="extra_trees",
+    title="extremely randomised trees",
     summary="Extremely randomised trees: a smoother forest that cuts at random thresholds.",
     fit=partial(Forest, random_cuts=True),
     params={

@@ -37,6 +37,7 @@ def check(params: Params, columns: Columns) -> None:
 MODELS = [
     Model(
         "formula",
+        "an empirical formula",
         "An empirical equation over the features, in their own units.",
         fit,
         {"expression": Param("The equation, written as in `data.derive`.", None, str, (None,))},

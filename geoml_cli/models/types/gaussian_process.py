@@ -29,6 +29,7 @@ def fit(rows: Rows, params: Params) -> Estimator:
 MODELS = [
     Model(
         "gaussian_process",
+        "a Gaussian process",
         "Gaussian process with a Matérn kernel. What is null is set by marginal likelihood.",
         fit,
         {

@@ -35,6 +35,7 @@ class GradientBoosting(Staged):
 MODELS = [
     Model(
         "gradient_boosting",
+        "gradient-boosted trees",
         "Small trees, each fitted to the errors of those before.",
         GradientBoosting,
         {

@@ -30,6 +30,7 @@ def fit(rows: Rows, params: Params) -> Rule:
 MODELS = [
     Model(
         "hierarchical_clustering",
+        "hierarchical clustering",
         "Agglomerative clusters, each graded by its majority.",
         fit,
         {

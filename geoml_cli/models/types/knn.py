@@ -45,6 +45,7 @@ def _inverse(distances: np.ndarray) -> np.ndarray:
 MODELS = [
     Model(
         "knn",
+        "a nearest-neighbour model",
         "Vote or mean of the nearest training rows.",
         Knn,
         {

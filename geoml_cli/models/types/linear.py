@@ -28,6 +28,7 @@ def fit(rows: Rows, params: Params) -> Estimator:
 MODELS = [
     Model(
         "linear",
+        "a penalised linear model",
         "Logistic regression for grades, ridge regression for values.",
         fit,
         {

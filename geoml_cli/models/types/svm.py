@@ -16,7 +16,7 @@ MATRIX_ROWS = 5_600
 
 class Svm(Fitted):
     def __init__(self, rows: Rows, params: Params) -> None:
-        from geoml_cli.models.bindings import SvmSolution
+        from geoml_cli.models.bindings.libsvm import SvmSolution
 
         self.rows = rows
         self.kernel = Kernel(
@@ -92,6 +92,7 @@ def _pair_signs(n_classes: int) -> np.ndarray:
 MODELS = [
     Model(
         "svm",
+        "a support vector machine",
         "Support vector machine (SVC or SVR).",
         Svm,
         {
@@ -133,6 +134,6 @@ MODELS = [
         probabilities=False,
         weighted=True,
         most_rows=50_000,
-        imports=("geoml_cli.models.bindings", "scipy.spatial.distance"),
+        imports=("geoml_cli.models.bindings.libsvm", "scipy.spatial.distance"),
     )
 ]
