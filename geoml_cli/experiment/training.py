@@ -61,6 +61,8 @@ class Training:
             return inner_fold(training, held_out, steps, self.seed(folds, part), reference)
 
         if key not in self._inner:
+            # Earlier attempts of kcv are not needed again, and would pile up.
+            self._inner = {other: kept for other, kept in self._inner.items() if other[1] == folds}
             self._inner[key] = each_part(one, len(pairs), self.jobs if steps.select else 1)
         return self._inner[key]
 

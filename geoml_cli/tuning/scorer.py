@@ -105,6 +105,8 @@ class Scorer:
 
     def __exit__(self, *_: object) -> None:
         self.crew.__exit__()
+        for fold in self.folds:
+            fold.prepared.rows.cache.clear()
 
     def score(self, candidates: Sequence[Params], also_sizes: Sequence[int] = ()) -> list[Score]:
         """Scores in the candidates' order. `also_sizes` are prefixes to score while at it."""
