@@ -11,7 +11,8 @@ PARTS = {
     "commands": commands.main,
     "small": matrix.small,
     "large": matrix.large,
-    "accuracy": accuracy.main,
+    "accuracy": accuracy.against_forest,
+    "peers": accuracy.against_peers,
     "coverage": promises.main,
     "skll": against_skll.main,
 }

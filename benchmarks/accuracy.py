@@ -1,5 +1,6 @@
 """`auto` beside an untuned 500-tree forest, PyCaret and FLAML, on identical folds."""
 
+import contextlib
 import json
 import os
 import statistics
@@ -9,41 +10,52 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks import tables
 from benchmarks.measure import HERE, geoml_run, header, once, row
 
-SPLIT = {"method": "kfold", "folds": 5, "repeats": 2}
+FOLDS = 5
 # Each names the Python of an environment that holds the tool.
 PEERS = {"pycaret": "PYCARET_PYTHON", "flaml": "FLAML_PYTHON"}
 
 
-def _contest(name, folder):
+def _contest(name, folder, repeats, peers):
     table = tables.real(name, folder)
+    # A large table's score is steady after two repeats.
+    split = {"method": "kfold", "folds": FOLDS, "repeats": repeats if table.rows < 1000 else 2}
     ours = geoml_run(
-        table.config({"m": {"type": "auto"}}, split=SPLIT),
+        table.config({"m": {"type": "auto"}}, split=split),
         folder / "runs",
         "--no-report",
         "--jobs",
         1,
     )
     metrics = json.loads(ours.output)["metrics"]
-    test, folds = metrics["models"]["m"]["test"], SPLIT["folds"] * SPLIT["repeats"]
+    test, folds = metrics["models"]["m"]["test"], FOLDS * split["repeats"]
     error = 1 - test["accuracy"] if table.classify else test["rmse"]
     # The whole process is counted, with its imports and its extra fit on all rows.
     found = {"auto": {"error": error, "seconds": ours.seconds / folds}}
-    pythons = {"forest": sys.executable} | {
-        t: os.environ[v] for t, v in PEERS.items() if v in os.environ
-    }
+    pythons = {"forest": sys.executable} | peers
     for tool, python in pythons.items():
         output = once([python, HERE / "peer.py", tool, ours.run_folder, metrics["task"]]).output
         found[tool] = json.loads(output.splitlines()[-1])
     return table, found
 
 
-def main(folder):
+def against_peers(folder):
+    peers = {tool: os.environ[name] for tool, name in PEERS.items() if name in os.environ}
+    _contests(folder, 2, peers)
+
+
+def against_forest(folder):
+    """The peers are too slow for the repeats that a small table needs to settle."""
+    _contests(folder, 10, {})
+
+
+def _contests(folder, repeats, peers):
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    # The peers write logs into the current folder.
-    os.chdir(folder)
     ratios = {}
-    with ThreadPoolExecutor(2) as cores:
-        for table, found in cores.map(lambda name: _contest(name, folder), tables.REAL):
+    # The peers write logs into the current folder.
+    with contextlib.chdir(folder), ThreadPoolExecutor(2) as cores:
+        for table, found in cores.map(
+            lambda name: _contest(name, folder, repeats, peers), tables.REAL
+        ):
             if not ratios:
                 header("table", *found, "auto / forest")
             for tool, result in found.items():

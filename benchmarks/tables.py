@@ -12,6 +12,7 @@ from geoml_cli.config import yaml_io
 from geoml_cli.config.data_schema import Data
 from geoml_cli.data.load import load
 
+STARTED_IN = Path.cwd()
 BLAST = ["S_over_B", "H_over_B", "B_over_D", "T_over_B", "Pf_kg_m3", "XB_m", "E_GPa"]
 REAL = {
     "rockburst_zhou2016": "target: Burst_Ranking, features: [SCF, B1, Wet], classes: [N, L, M, H]",
@@ -58,7 +59,7 @@ class Prepared(NamedTuple):
 def cases():
     if "GEOML_CASES" not in os.environ:
         sys.exit("Set GEOML_CASES to the folder of real case histories (docs/benchmarks.md).")
-    return Path(os.environ["GEOML_CASES"]).resolve()
+    return STARTED_IN / os.environ["GEOML_CASES"]
 
 
 def _save(name, X, y, classes, folder):

@@ -41,6 +41,9 @@ class Run:
         try:
             yield self.path(name)
         except OSError as error:
+            # Without a file name it is the output that failed, such as a closed pipe.
+            if error.filename is None:
+                raise
             raise self.damaged(name, error.strerror) from None
         except (
             ValueError,
