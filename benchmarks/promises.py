@@ -24,7 +24,8 @@ DESIGNS = {
     "1 × 5 folds": KFOLD | {"folds": 5, "repeats": 1},
     "70/30": {"method": "shuffle"},
 }
-TUNED = {"type": "knn", "tune": {"method": "grid", "folds": 5}}
+TUNED = {"m": {"type": "knn", "tune": {"method": "grid", "folds": 5}}}
+TWINS = {"a": {"type": "knn"}, "b": {"type": "knn"}}
 
 
 def _draw(random, rows, classify, signal):
@@ -61,12 +62,12 @@ def _covers(plan, signal, seed):
     }
 
 
-def _false_alarm(plans, seed):
+def _false_alarm(twins, seed):
     """Two equally good models: the same method on either of two equally telling features."""
-    X, y = _draw(np.random.default_rng(seed), ROWS, bool(plans.table.classes), 1.0)
-    plan, first = _run(plans, seed, X * [1, 0, 1, 0, 0], y)
-    _, second = _run(plans, seed, X * [0, 1, 0, 1, 0], y)
-    return not score_run(plan, {"a": first["m"], "b": second["m"]})["comparison"]["within_noise"]
+    X, y = _draw(np.random.default_rng(seed), ROWS, bool(twins.table.classes), 1.0)
+    plan, first = _run(twins, seed, X * [1, 0, 1, 0, 0], y)
+    _, second = _run(twins, seed, X * [0, 1, 0, 1, 0], y)
+    return not score_run(plan, {"a": first["a"], "b": second["b"]})["comparison"]["within_noise"]
 
 
 def _set_covers(plan, seed):
@@ -87,8 +88,8 @@ def _each(function, *arguments, trials=TRIALS):
     return list(Workers(2).in_order(function, [(*arguments, seed) for seed in range(trials)]))
 
 
-def _plan(table, model, **keys):
-    return make_plan(load_config(table.config({"m": model}, **keys)))
+def _plan(table, models, **keys):
+    return make_plan(load_config(table.config(models, **keys)))
 
 
 def main(folder):
@@ -100,9 +101,7 @@ def main(folder):
             coverage = ", ".join(
                 f"{name} {np.mean([hit[name] for hit in hits]):.1%}" for name in hits[0]
             )
-            alarms = (
-                _each(_false_alarm, _plan(table, {"type": "knn"}, split=split)) if signal else []
-            )
+            alarms = _each(_false_alarm, _plan(table, TWINS, split=split)) if signal else []
             row(label, design, coverage, f"{np.mean(alarms):.1%}" if alarms else "")
     boosted = {"type": "adaboost", "base": "svm"}
     header("table", "model", "held-out rows in their 90% set or interval")
@@ -114,5 +113,5 @@ def main(folder):
                 if kind == "adaboost"
                 else {"m": {"type": kind}}
             )
-            plan = make_plan(load_config(table.config(models)))
+            plan = _plan(table, models)
             row(name, kind, f"{np.mean(_each(_set_covers, plan, trials=40)):.1%}")
