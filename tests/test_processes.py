@@ -99,7 +99,9 @@ def test_killing_a_dask_worker_changes_nothing(cluster, write_config, run_config
 @pytest.mark.parametrize("split", [NESTED, {"method": "shuffle"}], ids=["splits", "inner folds"])
 class TestLocalWorkers:
     def test_killing_one_changes_nothing(self, split, write_config, run_config, tmp_path):
-        config = write_config(graded(200), TUNED, split=split)
+        # Enough work that a worker is still busy when it is found.
+        tune = {"method": "random", "folds": 4, "iterations": 40 if split == NESTED else 1500}
+        config = write_config(graded(200), {"m": {"type": "svm", "tune": tune}}, split=split)
         process = start(config, tmp_path / "out", "--jobs", "2")
         wait_for(lambda: forked(process))[0].kill()
         assert contents(*finish(process)) == contents(run_config(config))
