@@ -125,6 +125,16 @@ class TestLocalWorkers:
         assert not list((tmp_path / "out").iterdir())
 
 
+@pytest.mark.parametrize("split", [NESTED | {"repeats": 1}, {"method": "shuffle"}])
+def test_platforms_that_cannot_fork_give_the_same_bytes(
+    split, write_config, run_config, monkeypatch
+):
+    config = write_config(graded(), TUNED, split=split)
+    for module in ("crew", "pool"):
+        monkeypatch.setattr(f"geoml_cli.parallel.{module}.CAN_FORK", False)
+    assert contents(run_config(config, "--jobs", 2)) == contents(run_config(config))
+
+
 def test_a_run_killed_while_it_is_written_does_not_look_like_one(write_config, geoml, tmp_path):
     command = [
         *COMMAND,

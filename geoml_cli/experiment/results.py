@@ -50,6 +50,12 @@ class ModelRun:
         """Predictions for the final model's training rows by models that never saw them."""
         return self.final.out_of_fold if self.plan.final.repeat else self.repeat(1)
 
+    def held_out(self) -> list[Outcomes]:
+        """Every set of such predictions: after k-fold, one per repeat."""
+        if not self.plan.final.repeat:
+            return self.by_role()["test"]
+        return [self.outcomes(*self.out_of_fold)] if self.out_of_fold else []
+
     def outcomes(self, positions: np.ndarray, prediction: Prediction) -> Outcomes:
         return Outcomes.single(self.plan.table.y[positions], *prediction)
 

@@ -78,7 +78,7 @@ def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
 
     def merit(name: str) -> tuple[bool, bool, float]:
         run, recipe = runs[name], runs[name].final.recipe
-        value = metric.compute(run.outcomes(*run.out_of_fold))[0] if run.out_of_fold else 0
+        value = np.mean([metric.compute(outcomes)[0] for outcomes in run.held_out()] or 0)
         # A model without features, or whose fit fell short, is the last resort.
         usable = recipe.type != "baseline" and run.final.status == OK
         return usable, recipe.decision.guards_hazard, metric.sign * round(float(value), 12)
