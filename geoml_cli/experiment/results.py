@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,12 +54,13 @@ class ModelRun:
     def held_out(self) -> list[Outcomes]:
         """Every set of such predictions: after k-fold, one per repeat."""
         if not self.plan.final.repeat:
-            return self.by_role()["test"]
+            return self.by_role["test"]
         return [self.outcomes(*self.out_of_fold)] if self.out_of_fold else []
 
     def outcomes(self, positions: np.ndarray, prediction: Prediction) -> Outcomes:
         return Outcomes.single(self.plan.table.y[positions], *prediction)
 
+    @cached_property
     def by_role(self) -> dict[str, list[Outcomes]]:
         """The outcomes of each repeat. `train` is the final model on its own training rows."""
         repeats = range(1, self.plan.splits[-1].repeat + 1)

@@ -89,7 +89,7 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
         tested = sum(len(split.test) for split in run.plan.splits)
         sheets["permutation_importance"] = [importance_from(table, losses, tested)]
     if table.classes:
-        outcomes = run.by_role()
+        outcomes = run.by_role
         _save_confusion(folder / "confusion_matrix.csv", table, outcomes["test"])
         _save_confusion(folder / "confusion_matrix_train.csv", table, outcomes["train"])
         header = ["role", "repeat", "class", "threshold", "fpr", "tpr"]

@@ -29,7 +29,7 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
         plan.study.blocks[tested], last.fold, last.repeat, Seeds(config.seed).of("intervals")
     )
     models = {name: _score_model(run, metrics, jackknife) for name, run in runs.items()}
-    tests = {name: run.by_role()["test"] for name, run in runs.items()}
+    tests = {name: run.by_role["test"] for name, run in runs.items()}
     return {
         "format": FORMAT,
         "name": config.name,
@@ -54,7 +54,7 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
 
 
 def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> dict[str, Any]:
-    recipe, outcomes = run.final.recipe, run.by_role()
+    recipe, outcomes = run.final.recipe, run.by_role
     probable = recipe.model.probabilities or recipe.decision.calibration is not None
     scored: dict[str, Any] = {"type": recipe.type, "params": recipe.params, "base": recipe.base}
     scored |= {

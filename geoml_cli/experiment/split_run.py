@@ -96,17 +96,17 @@ def _assess(
     progress.start(f"{name}: fit", 1)
     given, recipe = study.config.models[name], learned.recipe
     # After k-fold the outer folds give out-of-fold predictions; a single split must make its own.
-    out_of_fold = OutOfFold(training, recipe)
-    extra = len(out_of_fold.pairs) if final and len(split.test) else 0
+    out_of_fold = OutOfFold(training, recipe) if final and len(split.test) else None
+    extra = len(out_of_fold.pairs) if out_of_fold else 0
 
     def work(part: int) -> ModelResult | np.ndarray:
-        if part:
+        if out_of_fold and part:
             return out_of_fold.one(part - 1)
         return _fit_and_predict(study, split, training, name, learned, final)
 
     result, *parts = each_part(work, 1 + extra, training.jobs)
     assert isinstance(result, ModelResult)
-    if parts:
+    if out_of_fold and parts:
         positions, scores = out_of_fold.joined(parts)  # type: ignore[arg-type]
         prediction = recipe.decision(scores, study.table.ordered)
         result = replace(result, out_of_fold=(split.train[positions], prediction))

@@ -30,6 +30,7 @@ class Training:
         self.blocks = renumber(blocks[rows])
         self.seeds = seeds
         self.jobs = jobs
+        self._dealt: dict[Folds, np.ndarray] = {}
         self._inner: dict[tuple, list[InnerFold]] = {}
         self._whole: dict[tuple, Prepared] = {}
         self._count_errors: dict[Preprocess, np.ndarray] = {}
@@ -39,7 +40,10 @@ class Training:
         return bool(self.blocks.max() > 0)
 
     def fold_of(self, folds: Folds) -> np.ndarray:
-        return deal_folds(strata_of(self.table), self.blocks, int(folds[-1]), self.seeds.of(*folds))
+        if folds not in self._dealt:
+            count, seed = int(folds[-1]), self.seeds.of(*folds)
+            self._dealt[folds] = deal_folds(strata_of(self.table), self.blocks, count, seed)
+        return self._dealt[folds]
 
     def pairs(self, folds: Folds) -> list[Pair]:
         return pairs_of(self.fold_of(folds))
