@@ -44,6 +44,11 @@ class Blocks(Section):
     feature_sets: list[list[Label]] = Field(default=[])
     """Rows identical in any of these sets also stay together. A sweep fills it in."""
 
+    @property
+    def is_random(self) -> bool:
+        """Whether geoml deals the rows, as opposed to keeping the user's own split."""
+        return not isinstance(self, Last | TestFile)
+
 
 class Shuffle(Blocks):
     """One stratified random split."""

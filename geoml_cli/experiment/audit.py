@@ -53,7 +53,7 @@ def _with_steps(study: Study, steps: Preprocess, table: Table, blocks: np.ndarra
 
 def _prepared_table(study: Study, steps: Preprocess) -> Table:
     """The whole table, test rows and all, put through preprocessing."""
-    everything = study.training(Split(0, 0, np.arange(0), len(study.table)))
+    everything = study.training(Split.of_all(study.table))
     prepared = prepare(study.table, everything.with_feature_count(steps)[0], everything.seed())
     X, y = prepared.rows.with_copies()
     return replace(
@@ -97,7 +97,7 @@ def _one_split(study: Study, name: str) -> Study:
 
 
 def _is_random(study: Study) -> bool:
-    return not isinstance(study.config.split, schema.Last | schema.TestFile)
+    return study.config.split.is_random
 
 
 @dataclass(frozen=True)

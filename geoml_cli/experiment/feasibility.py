@@ -167,5 +167,5 @@ def _check_fixed_rules(study: Study) -> None:
     """A formula that fails on some row does so now, as applying it learns nothing."""
     for name in study.config.models:
         if not declaration_of(study.config, name).learns and not study.config.models[name].tune:
-            everything = study.training(Split(0, 0, np.arange(0), len(study.table)))
+            everything = study.training(Split.of_all(study.table))
             fit(everything, first_recipe(everything, study.config, name, {})).predict(study.table.X)

@@ -86,7 +86,7 @@ def make_plan(given: LoadedConfig) -> Plan:
             check_chart(chart, table, list(config.models), f"charts.{at}.")
         splits = make_splits(table, blocks, config.split, config.seed)
         folded = isinstance(config.split, KFold | LeaveOneOut)
-        final = Split(0, 0, splits[0].test[:0], len(table)) if folded else splits[0]
+        final = Split.of_all(table) if folded else splits[0]
         found = findings(replace(loaded, table=table), _most_folds(config))
         plan = Plan(
             given.layers.file,

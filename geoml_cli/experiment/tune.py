@@ -1,19 +1,18 @@
 """Joins a model's `tune` and `curves` keys to the tuners and the scorer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from geoml_cli.config.tune_schema import Kcv, Range, Search, Tune, Tuner
+from geoml_cli.config.tune_schema import Kcv, Range, Tune, Tuner
 from geoml_cli.errors import GeomlError
 from geoml_cli.evaluation.metrics import HEADLINE
-from geoml_cli.experiment.progress import SILENT, Progress
+from geoml_cli.experiment.progress import Progress
 from geoml_cli.experiment.recipe import Recipe
 from geoml_cli.experiment.training import Folds, Training
 from geoml_cli.models.declaration import Model, Params
 from geoml_cli.models.fitted import OK, Sheet
 from geoml_cli.tuning import kcv
-from geoml_cli.tuning.scorer import InnerFold, Objective, Score, Scorer
+from geoml_cli.tuning.scorer import Objective, Score, Scorer
 from geoml_cli.tuning.search import candidate_count, search
 from geoml_cli.tuning.space import Space, key_of
 from geoml_cli.tuning.trials import Trial, best_of, candidates_sheet, trials_sheet
@@ -45,23 +44,6 @@ def tuned(training: Training, name: str, recipe: Recipe, tune: Tune, progress: P
         return _kcv(training, name, recipe, tune, progress)
     (folds,) = fold_sets(tune)
     inner = training.inner_folds(recipe.preprocess, folds, recipe.model.reference)
-    trials, chosen = searched(training, name, recipe, tune, inner, progress)
-    return Tuning(
-        replace(recipe, params=recipe.params | trials[chosen].candidate),
-        trials_sheet(trials, list(tune.space), chosen, bool(tune.tie_break)),
-        [_folds_sheet(training, folds)],
-        _summary(tune, trials, chosen),
-    )
-
-
-def searched(
-    training: Training,
-    name: str,
-    recipe: Recipe,
-    tune: Search,
-    inner: Sequence[InnerFold],
-    progress: Progress = SILENT,
-) -> tuple[list[Trial], int]:
     space = Space(recipe.model, recipe.params, tune.space)
     progress.start(f"{name}: {tune.method}", candidate_count(tune, space))
     objective = _objective(training, tune)
@@ -70,7 +52,12 @@ def searched(
     ) as scorer:
         trials, chosen = search(tune, space, scorer, training.seeds.of("search"))
     _require_winner(training, name, trials[chosen].score)
-    return trials, chosen
+    return Tuning(
+        replace(recipe, params=recipe.params | trials[chosen].candidate),
+        trials_sheet(trials, list(tune.space), chosen, bool(tune.tie_break)),
+        [_folds_sheet(training, folds)],
+        _summary(tune, trials, chosen),
+    )
 
 
 def _kcv(training: Training, name: str, recipe: Recipe, tune: Kcv, progress: Progress) -> Tuning:

@@ -54,3 +54,8 @@ class Rows:
         counts = np.bincount(self.y, self.copies)
         balanced = (counts.sum() / (len(counts) * counts))[self.y]
         return balanced if self.weights is None else balanced * self.weights
+
+    def counted_weights(self, class_weight: str | None = None) -> np.ndarray:
+        """`row_weights` with the copies counted in, for a model that needs each row only once."""
+        weights = self.row_weights(class_weight)
+        return self.copies if weights is None else self.copies * weights

@@ -25,6 +25,10 @@ class Split:
     test: np.ndarray
     rows: int
 
+    @classmethod
+    def of_all(cls, table: Table) -> "Split":
+        return cls(0, 0, np.arange(0), len(table))
+
     @property
     def train(self) -> np.ndarray:
         return np.delete(np.arange(self.rows), self.test)
@@ -81,8 +85,8 @@ def split_notes(
     table: Table, blocks: np.ndarray, method: schema.Split, splits: list[Split]
 ) -> list[str]:
     """Wherever the splits fall short of what was asked, or of what a reader would assume."""
-    first, is_random = splits[0], not isinstance(method, schema.Last | schema.TestFile)
-    notes = block_notes(table, blocks) if is_random else []
+    first = splits[0]
+    notes = block_notes(table, blocks) if method.is_random else []
     if isinstance(method, schema.KFold) and splits[-1].fold == blocks.max() + 1:
         notes.append(
             f"Only {splits[-1].fold} blocks (groups or distinct rows) can be held out, "

@@ -55,7 +55,7 @@ def _split(source: Source) -> Iterator[str]:
     yield f"Models were evaluated with {tables.protocol(source.metrics)}{stratified}."
     together = ["with identical features"] * (config.split.identical_rows == "together")
     together += [f"of one {group}"] if group else []
-    if together and method not in ("last", "file"):
+    if together and config.split.is_random:
         yield f"Rows {' or '.join(together)} stayed on one side of every split."
     if method in ("kfold", "loo"):
         yield (

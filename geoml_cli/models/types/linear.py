@@ -15,8 +15,7 @@ from geoml_cli.models.rows import Rows
 def fit(rows: Rows, params: Params) -> Estimator:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    weights = rows.row_weights(params.get("class_weight"))
-    weights = rows.copies if weights is None else rows.copies * weights
+    weights = rows.counted_weights(params.get("class_weight"))
     if not rows.n_classes:
         return Estimator(Ridge(alpha=params["alpha"]).fit(rows.X, rows.y, weights))
     logistic = LogisticRegression(C=params["C"], max_iter=params["max_iter"])

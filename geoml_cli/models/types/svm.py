@@ -23,7 +23,6 @@ class Svm(Fitted):
             params["kernel"], _gamma(rows, params["gamma"]), params["degree"], params["coef0"]
         )
         self.shares_matrices = len(rows.X) <= MATRIX_ROWS
-        weights = rows.row_weights(params.get("class_weight"))
         self.solution = SvmSolution(
             self.kernel.shared(rows, rows.X) if self.shares_matrices else rows.X,
             rows.y.astype(float),
@@ -36,7 +35,7 @@ class Svm(Fitted):
             epsilon=params.get("epsilon", 0.0),
             tol=params["tol"],
             max_iter=params["max_iter"],
-            sample_weight=rows.copies if weights is None else rows.copies * weights,
+            sample_weight=rows.counted_weights(params.get("class_weight")),
         )
         self.status = OK if self.solution.converged else "capped at max_iter"
 
