@@ -38,6 +38,15 @@ def formula_inputs(derive: Mapping[str, str]) -> dict[str, list[str]]:
     return inputs
 
 
+def file_inputs(derive: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """For each derived column, the training file's columns behind it, through any chain."""
+    behind: dict[str, tuple[str, ...]] = {}
+    for name, inputs in formula_inputs(derive).items():
+        sources = [source for used in inputs for source in behind.get(used, (used,))]
+        behind[name] = tuple(dict.fromkeys(sources))
+    return behind
+
+
 class Columns:
     """Finds columns through `columns` and `derive`. `rows` are positions among the sheet's rows.
 
@@ -51,6 +60,7 @@ class Columns:
         self.sheet, self.origin = sheet, sheet.origin
         self.headers = sheet.header.names
         self._derive, self._inputs = derive, formula_inputs(derive)
+        self._file_inputs = file_inputs(derive)
         self._main_headers = main_headers
         self._names = (Names.of(self.headers), sheet.header.short_names())
         self._marks = DecimalMarks(sheet)
@@ -113,6 +123,16 @@ class Columns:
         """A column's values, NaN where missing. An unreadable cell is an error."""
         self._derived.clear()
         return self._numbers(name, rows, len(self._derive))
+
+    def inputs(self, features: Sequence[str], rows: np.ndarray) -> dict[str, np.ndarray]:
+        """The raw values behind the derived features; NaN where this file gives the result."""
+        derived = [name for name in features if name in self._derive]
+        given = {source for name in derived for source in self.sources(name)}
+        names = dict.fromkeys(source for name in derived for source in self._file_inputs[name])
+        return {
+            name: self._read(name, rows) if name in given else np.full(len(rows), np.nan)
+            for name in names
+        }
 
     def plain(self, index: int) -> np.ndarray:
         """A column's bare numbers in all rows, NaN for any other cell."""

@@ -136,6 +136,7 @@ def _join(files: list[Cases], offsets: list[int], data: Data, task: Task) -> Tab
         np.array(cases.columns.sheet.rows)[cases.rows] + offset
         for cases, offset in zip(files, offsets, strict=False)
     ]
+    inputs = [cases.columns.inputs(data.features, cases.rows) for cases in files]
     return Table(
         task=task,
         target=data.target,
@@ -149,6 +150,7 @@ def _join(files: list[Cases], offsets: list[int], data: Data, task: Task) -> Tab
         groups=None if data.group is None else _groups(files, data.group),
         ids=None if data.id is None else _ids(files, numbers, data.id),
         test_file_rows=sum(len(cases.rows) for cases in files[1:]),
+        inputs={name: np.concatenate([part[name] for part in inputs]) for name in inputs[0]},
     )
 
 

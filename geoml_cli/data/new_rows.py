@@ -1,7 +1,7 @@
 """Rows to predict: their features, read as the training table's were."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,8 @@ class NewRows:
     X: np.ndarray
     # The lines below the header that were not taken as rows, which the user must be told.
     skipped: tuple[str, ...] = ()
+    # As `Table.inputs`.
+    inputs: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def load_new_rows(data: Data, reading: Reading, categories: Categories, *, impute: bool) -> NewRows:
@@ -80,4 +82,5 @@ def _new_rows(columns: Columns, data: Data, categories: Categories, impute: bool
     if sheet.dropped:
         skipped.append(f"Dropped as asked: {spell_lines([row.line for row in sheet.dropped])}.")
     cells = [list(row) for row in zip(*sheet.columns, strict=True)]
-    return NewRows(columns.headers, cells, np.column_stack(list(values.values())), tuple(skipped))
+    X = np.column_stack(list(values.values()))
+    return NewRows(columns.headers, cells, X, tuple(skipped), columns.inputs(data.features, rows))

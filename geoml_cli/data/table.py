@@ -53,6 +53,9 @@ class Table:
     groups: tuple[str, ...] | None = None
     ids: tuple[str, ...] | None = None
     test_file_rows: int = 0
+    # The file's columns behind the derived features, before any formula. NaN where missing, and
+    # where a test file gave the derived column instead.
+    inputs: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)
