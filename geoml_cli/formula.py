@@ -3,13 +3,15 @@
 import ast
 import functools
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 from simpleeval import SimpleEval
 
 from geoml_cli.errors import InputError
+from geoml_cli.text import loose
 
 LONGEST = 1_000  # characters
 DEEPEST = 100  # nested operations
@@ -40,7 +42,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "exp": np.exp,
     "ln": np.log,
-    "log": np.log,
     "log10": np.log10,
     "sin": np.sin,
     "cos": np.cos,
@@ -56,6 +57,8 @@ _ARGUMENTS = {"min": range(2, LONGEST), "max": range(2, LONGEST), "where": range
 _SIGNS = str.maketrans(
     {"^": "**", "×": "*", "÷": "/", "−": "-", "（": "(", "）": ")", "，": ",", "\n": " "}
 )
+# A header in backticks is matched whole, so that nothing inside it is taken for an identifier.
+_IDENTIFIER = re.compile(r"`[^`]+`|(?<!\w)(?P<name>[^\W\d]\w*)(?P<call>\s*[(（])?")
 _ALLOWED = (
     "A formula holds numbers, pi, column names, + - * / ^, single comparisons and the functions "
     f"{', '.join(_FUNCTIONS)}. Put a header with spaces or signs in backticks: `σθ/MPa`."
@@ -63,8 +66,40 @@ _ALLOWED = (
 
 
 def names_in(expression: str) -> list[str]:
-    """The columns that a formula uses, in order. Raises InputError if it is not allowed."""
+    """The names that a formula uses, in order. Raises InputError if it is not allowed."""
     return list(dict.fromkeys(_Formula(expression).columns.values()))
+
+
+def with_constants(expression: str, columns: Collection[str]) -> str:
+    """The formula with the number in place of `pi`, unless the training table has that column."""
+    resolved = renamed(expression, {"pi": repr(np.pi)})
+    if resolved == expression or "pi" in columns:
+        return expression
+    for name in columns:
+        # Beside a plasticity index headed PI, both `ll - pi` and `phi * pi / 180` are likely.
+        if loose(name) == "pi":
+            raise InputError(
+                f"In the formula '{expression}', pi could be the column '{name}' or the constant. "
+                f"Write {name} for the column, or 3.14159265 for the constant."
+            )
+    return resolved
+
+
+def renamed(expression: str, replacements: Mapping[str, str]) -> str:
+    """The formula with whole identifiers replaced, outside backticks.
+
+    A function's name is replaced only where it is called, as a column may bear that name too.
+    """
+
+    def replacement(match: re.Match[str]) -> str:
+        name = unicodedata.normalize("NFKC", match["name"] or "")  # as the parser reads it
+        call = match["call"] or ""
+        is_function = name in _FUNCTIONS or name == "log"
+        if name in replacements and is_function == bool(call):
+            return replacements[name] + call
+        return match[0]
+
+    return _IDENTIFIER.sub(replacement, expression)
 
 
 def evaluate(expression: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -74,7 +109,7 @@ def evaluate(expression: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
     if absent:
         raise InputError(f"The formula '{expression}' uses '{absent[0]}', which is not a column.")
     inputs = {key: np.asarray(columns[name], float) for key, name in formula.columns.items()}
-    evaluator = SimpleEval(_OPERATORS, _FUNCTIONS, {"pi": np.pi, **inputs})
+    evaluator = SimpleEval(_OPERATORS, _FUNCTIONS, inputs)
     with np.errstate(all="ignore"):  # callers name the rows whose result is not finite
         result = evaluator.eval(expression, previously_parsed=formula.tree)
     values = np.full(np.shape(next(iter(columns.values()), 0.0)), result, dtype=float)
@@ -121,8 +156,7 @@ class _Formula:
                 node.value = float(str(number + 0))  # through text, a huge integer becomes inf
                 return []
             case ast.Name(id=identifier):
-                if identifier != "pi":
-                    self.columns[identifier] = self._quoted.get(identifier, identifier)
+                self.columns[identifier] = self._quoted.get(identifier, identifier)
                 return []
             case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
                 return [operand]
@@ -130,6 +164,11 @@ class _Formula:
                 return [left, right]
             case ast.Compare(left, [comparison], [right]) if type(comparison) in _OPERATORS:
                 return [left, right]
+            case ast.Call(ast.Name(id="log")):
+                raise InputError(
+                    f"The formula '{self._expression[:200]}' uses log, which could have either "
+                    "base. Write ln for the natural logarithm, or log10 for base 10."
+                )
             case ast.Call(ast.Name(id=function), arguments, []) if function in _FUNCTIONS:
                 if len(arguments) not in _ARGUMENTS.get(function, range(1, 2)):
                     self._refuse(f"gives {function} the wrong number of values")

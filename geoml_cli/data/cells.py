@@ -59,5 +59,9 @@ class Names:
     def of(cls, names: Iterable[str]) -> "Names":
         return cls((name, index) for index, name in enumerate(names))
 
-    def find(self, name: str) -> list[int]:
-        return sorted(self._exact.get(tidy(name)) or self._loose.get(match_key(name), set()))
+    def find(self, name: str, rivals: Iterable[str] = ()) -> list[int]:
+        """The matches of a name. What one of its `rivals` spells exactly is left to that rival."""
+        if exact := self._exact.get(tidy(name)):
+            return sorted(exact)
+        taken = {index for rival in rivals for index in self._exact.get(tidy(rival), ())}
+        return sorted(self._loose.get(match_key(name), set()) - taken)

@@ -1,15 +1,16 @@
 """A sheet's columns by the config's names, as numbers or as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
 from geoml_cli import formula
-from geoml_cli.config.data_schema import Reading
-from geoml_cli.data.cells import Names, mostly_numeric, tidy
+from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.data.cells import Names, match_key, mostly_numeric, tidy
 from geoml_cli.data.decimal_mark import DecimalMarks
 from geoml_cli.data.numbers import LARGEST, NumberReader, Unreadable, plain_numbers
 from geoml_cli.data.sheet import Sheet
@@ -38,6 +39,19 @@ def formula_inputs(derive: Mapping[str, str]) -> dict[str, list[str]]:
     return inputs
 
 
+def resolve_constants(data: Data, sheet: Sheet) -> dict[str, str]:
+    """`data.derive` with its constants written out, as the training table's columns settle it."""
+    known = {text.lstrip("# ") for parts in sheet.header.parts for text in parts}
+    known |= {*data.columns, *({data.target, *data.features} - set(data.derive))}
+    resolved: dict[str, str] = {}
+    for name, expression in data.derive.items():
+        try:
+            resolved[name] = formula.with_constants(expression, [*sorted(known), *resolved])
+        except InputError as error:
+            raise ConfigKeyError(f"data.derive.{name}", str(error)) from error
+    return resolved
+
+
 def file_inputs(derive: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """For each derived column, the training file's columns behind it, through any chain."""
     behind: dict[str, tuple[str, ...]] = {}
@@ -50,20 +64,25 @@ def file_inputs(derive: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
 class Columns:
     """Finds columns through `columns` and `derive`. `rows` are positions among the sheet's rows.
 
-    A file other than the main one passes the main file's mapping as `main_headers`. It may then
-    use a column's name or either header, and give a derived column directly.
+    A file other than the `main` one may use a column's name or either header, and give a derived
+    column directly. `decimal_commas` says that the main file had them.
     """
 
     def __init__(
-        self, sheet: Sheet, derive: Mapping[str, str], main_headers: Mapping[str, str] | None = None
+        self, sheet: Sheet, data: Data, *, main: bool = False, decimal_commas: bool = False
     ) -> None:
         self.sheet, self.origin = sheet, sheet.origin
         self.headers = sheet.header.names
-        self._derive, self._inputs = derive, formula_inputs(derive)
-        self._file_inputs = file_inputs(derive)
-        self._main_headers = main_headers
+        self.derive = resolve_constants(data, sheet) if main else data.derive
+        self._inputs, self._file_inputs = formula_inputs(self.derive), file_inputs(self.derive)
+        self._raw_keys = {match_key(raw) for names in self._file_inputs.values() for raw in names}
+        self._main, self._main_headers = main, data.columns
+        self._alike: dict[str, set[str]] = {}
+        named = [data.target, *data.features, *self.derive]
+        for name in wanted_headers(named, self.derive, data.columns):
+            self._alike.setdefault(match_key(name), set()).add(name)
         self._names = (Names.of(self.headers), sheet.header.short_names())
-        self._marks = DecimalMarks(sheet)
+        self._marks = DecimalMarks(sheet, decimal_commas)
         self._plain: dict[int, tuple[np.ndarray, str | None]] = {}
         self._derived: dict[str, np.ndarray] = {}
         self._sources = cache(self._find_sources)
@@ -78,12 +97,13 @@ class Columns:
 
     def find(self, name: str) -> int | None:
         """The position of a column that the file itself holds."""
-        own, main = self.origin.reading.columns, self._main_headers
+        own = self.origin.reading.columns
         spellings = [own[name]] if name in own else []
-        if main is not None or not spellings:
+        if not self._main or not spellings:
             # The main file's header comes first, as another column may bear the config's name.
-            spellings += [(main or {}).get(name, name), name]
-        for found in (names.find(spelling) for spelling in spellings for names in self._names):
+            spellings += [self._main_header(name), name]
+        for spelling, names in product(spellings, self._names):
+            found = names.find(spelling, self._rivals(name, spelling))
             if len(found) > 1:
                 both = listing(f"{index + 1} ('{self.headers[index]}')" for index in found)
                 raise self.origin.error(
@@ -105,12 +125,24 @@ class Columns:
                 raise self._absent(source, name, key)
             self.used.add(index)
 
+    def require_distinct(self, names: Iterable[str]) -> None:
+        """Checks that no column serves two inputs, unless `data.columns` gave it both names."""
+        owners: dict[int, str] = {}
+        for source in (source for name in names for source in self.sources(name)):
+            index = self._index(source)
+            owner = owners.setdefault(index, source)
+            if self._main_header(owner) != self._main_header(source):
+                raise self.origin.error(
+                    f"'{source}' and '{owner}' are the same column, '{self.headers[index]}'. "
+                    "Give each a column of its own, headed exactly so."
+                )
+
     def sources(self, name: str) -> tuple[str, ...]:
         """The file's columns behind a name: itself, or those its formula uses."""
-        return self._sources(name, len(self._derive))
+        return self._sources(name, len(self.derive))
 
     def is_derived(self, name: str) -> bool:
-        return self._is_computed(name, len(self._derive))
+        return self._is_computed(name, len(self.derive))
 
     def texts(self, name: str, rows: np.ndarray) -> list[str]:
         if self.is_derived(name):
@@ -122,11 +154,11 @@ class Columns:
     def numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
         """A column's values, NaN where missing. An unreadable cell is an error."""
         self._derived.clear()
-        return self._numbers(name, rows, len(self._derive))
+        return self._numbers(name, rows, len(self.derive))
 
     def inputs(self, features: Sequence[str], rows: np.ndarray) -> dict[str, np.ndarray]:
         """The raw values behind the derived features; NaN where this file gives the result."""
-        derived = [name for name in features if name in self._derive]
+        derived = [name for name in features if name in self.derive]
         given = {source for name in derived for source in self.sources(name)}
         names = dict.fromkeys(source for name in derived for source in self._file_inputs[name])
         return {
@@ -174,6 +206,17 @@ class Columns:
         used = self._keys_used
         return [f"{said[key]} in {listing(used[key])}." for key in said if key in used]
 
+    def has_decimal_commas(self) -> bool:
+        """Whether the comma is the decimal mark, by the key or in a column read so far."""
+        return self.origin.reading.decimal == "," or "decimal commas" in self._keys_used
+
+    def _main_header(self, name: str) -> str:
+        return self._main_headers.get(name, name)
+
+    def _rivals(self, name: str, spelling: str) -> Collection[str]:
+        """The config's other names that differ from a spelling only as `H` does from `h`."""
+        return self._alike.get(match_key(spelling), set()) - {name, self._main_header(name)}
+
     def _index(self, name: str) -> int:
         index = self.find(name)
         if index is None:
@@ -182,9 +225,10 @@ class Columns:
 
     def _is_computed(self, name: str, before: int) -> bool:
         """A formula sees only the formulas above it, so `depth: depth / 1000` reads the file."""
-        if name not in list(self._derive)[:before]:
+        if name not in list(self.derive)[:before]:
             return False
-        if self._main_headers is None or self.find(name) is None:
+        # A column that bears the name of a formula's input is that input, and never a result.
+        if self._main or match_key(name) in self._raw_keys or self.find(name) is None:
             return True
         return all(self.find(source) is not None for source in self._formula_sources(name))
 
@@ -192,7 +236,7 @@ class Columns:
         return self._formula_sources(name) if self._is_computed(name, before) else (name,)
 
     def _formula_sources(self, name: str) -> tuple[str, ...]:
-        place = list(self._derive).index(name)
+        place = list(self.derive).index(name)
         sources = (source for used in self._inputs[name] for source in self._sources(used, place))
         return tuple(dict.fromkeys(sources))
 
@@ -204,14 +248,14 @@ class Columns:
         return self._derived[name]
 
     def _compute(self, name: str, rows: np.ndarray) -> np.ndarray:
-        place = list(self._derive).index(name)
+        place = list(self.derive).index(name)
         inputs = {used: self._numbers(used, rows, place) for used in self._inputs[name]}
-        values = np.broadcast_to(formula.evaluate(self._derive[name], inputs), rows.shape) + 0.0
+        values = np.broadcast_to(formula.evaluate(self.derive[name], inputs), rows.shape) + 0.0
         gaps = np.isnan([np.zeros(len(rows)), *inputs.values()]).any(axis=0)
         for row in np.flatnonzero(~(np.abs(values) <= LARGEST) & ~gaps)[:1]:
             given = listing(f"{used} = {column[row]:g}" for used, column in inputs.items())
             raise self.origin.error(
-                f"`data.derive.{name}` ({self._derive[name]}) gives {values[row]:g} from {given}. "
+                f"`data.derive.{name}` ({self.derive[name]}) gives {values[row]:g} from {given}. "
                 f"Correct the formula, or drop the row with `{self.origin.key('skip_lines')}`.",
                 self.sheet.lines[rows[row]],
             )
@@ -249,9 +293,11 @@ class Columns:
         header = self.origin.reading.columns.get(source, source)
         purpose = f", which '{name}' is derived from" if source != name else ""
         cut = "delimiter" if len(self.headers) == 1 else "header_lines"
+        hint = suggestion(header, (text[:80] for text in self.headers if text))
+        if rivals := [rival for rival in self._rivals(source, header) if rival in self.headers]:
+            hint = f"The config uses '{rivals[0]}' too, and one column cannot serve both names."
         problem = (
-            f"{self.origin.name} has no column '{header}'{purpose}. "
-            f"{suggestion(header, (text[:80] for text in self.headers if text))} "
+            f"{self.origin.name} has no column '{header}'{purpose}. {hint} "
             f"`{self.origin.key('columns')}` maps a name to another header; "
             f"if these are not the headers, set `{self.origin.key(cut)}`."
         )

@@ -29,10 +29,13 @@ def fits(digits: str, mark: str) -> bool:
 
 
 class DecimalMarks:
-    """Settles `1,234` and `1.234` from the other numbers of the column, then of the file."""
+    """Settles `1,234` and `1.234` from the other numbers of the column, then of the file.
 
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet = sheet
+    `expect_commas` says that the training table had decimal commas, so a point needs proof too.
+    """
+
+    def __init__(self, sheet: Sheet, expect_commas: bool) -> None:
+        self._sheet, self._expect_commas = sheet, expect_commas
 
     def of(self, cells: Column) -> str | None:
         """A column's decimal mark, or None if its ambiguous cells need the `decimal` key."""
@@ -54,11 +57,17 @@ class DecimalMarks:
         proven = set(_proofs(cells[:20]).values()) or set(_proofs(list(cells)).values())
         if proven:
             return proven.pop() if len(proven) == 1 else None
-        if sign == "," or self._sheet.delimiter == ";":
+        if sign == "," or self._point_needs_proof(cells):
             # A point is never taken to set thousands apart on the word of other columns.
             agreed = self._in_file in ({sign}, {"."})
             return next(iter(self._in_file)) if agreed else None
         return "." if "," not in self._in_file else None
+
+    def _point_needs_proof(self, cells: Sequence[str]) -> bool:
+        if self._sheet.delimiter is not None:
+            return self._expect_commas or self._sheet.delimiter == ";"
+        # A workbook's stored numbers are certain. Only a cell of text keeps the zero of 5.200.
+        return self._expect_commas and any(re.search(r"\.\d\d0\b", cell) for cell in cells)
 
     @cached_property
     def _in_file(self) -> set[str]:

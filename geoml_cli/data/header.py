@@ -1,17 +1,17 @@
 """Finding the header among titles, comments and rows of units."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from geoml_cli.config.data_schema import Reading
 from geoml_cli.data.cells import (
     NOT_AVAILABLE,
     Names,
     count_filled,
     looks_numeric,
     match_key,
-    mostly_numeric,
     tidy,
 )
 from geoml_cli.data.grid import Grid, Origin
@@ -19,6 +19,10 @@ from geoml_cli.errors import ConfigKeyError
 
 _SEARCHED_ROWS = 200
 _MOST_LINES = 4
+# How a measurement begins, such as `90 MPa` or `ca. 3 to 5`, and a unit such as `1/s` does not.
+_MEASUREMENT = re.compile(
+    r"([\s<>≤≥＜＞=~～≈+\-−约]|ca?\.|approx\.?|about)*(?!1/|10[\^⁻²³⁴-⁹]|10[-−]\d\s*[^\d\s])\.?\d"
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Header:
 
 def find_header(grid: Grid, origin: Origin, wanted: Collection[str]) -> Header:
     """The header's rows, as `header_lines` gives them or around the likeliest row."""
-    rows = _given_rows(grid, origin) or _Search(grid, wanted).header_rows()
+    rows = _given_rows(grid, origin) or _Search(grid, origin.reading, wanted).header_rows()
     width = max(len(grid.rows[row]) for row in rows)
     return Header(rows, [_parts(grid, rows, column) for column in range(width)])
 
@@ -76,8 +80,10 @@ def _cell(row: list[str], column: int) -> str:
 
 
 class _Search:
-    def __init__(self, grid: Grid, wanted: Collection[str]) -> None:
+    def __init__(self, grid: Grid, reading: Reading, wanted: Collection[str]) -> None:
         self.grid = grid
+        self.missing = NOT_AVAILABLE | {match_key(mark) for mark in reading.missing}
+        self.strip = sorted(map(tidy, reading.strip), key=len, reverse=True)
         self.rows = grid.rows[:_SEARCHED_ROWS]
         self.wanted = {match_key(name) for name in wanted}
         plain = [row for row in self.rows if not is_comment(row)] or self.rows
@@ -120,14 +126,30 @@ class _Search:
             return True  # a rule, or no unit for any column
         words = 0
         columns = zip_longest(*below, fillvalue="")
-        for cell, column in zip(self.rows[index], columns, strict=False):
-            if match_key(cell) in NOT_AVAILABLE:
+        for above, cell, column in zip(
+            self.rows[index - 1], self.rows[index], columns, strict=False
+        ):
+            if match_key(cell) in self.missing:
                 continue
-            if mostly_numeric(column):
+            if self._holds_measurements(column):
+                # `28 d` under `UCS` is part of the header if the config names it so.
+                if self._is_measurement(cell) and match_key(above + cell) not in self.wanted:
+                    return False
                 words += any(letter.isalpha() or letter in "%°" for letter in cell)
             elif cell in column:
                 return False  # a label that rows below have too: a data row without numbers
         return words > 0
+
+    def _holds_measurements(self, column: Sequence[str]) -> bool:
+        filled = [cell for cell in column if match_key(cell) not in self.missing]
+        return bool(filled) and 2 * sum(map(self._is_measurement, filled)) >= len(filled)
+
+    def _is_measurement(self, cell: str) -> bool:
+        """Whether a cell holds a value, even one that needs a reading key."""
+        text = tidy(cell)
+        for mark in self.strip:
+            text = text.removeprefix(mark).removesuffix(mark).strip()
+        return looks_numeric(text) or _MEASUREMENT.match(text) is not None
 
     def _begins_header(self, index: int, header: list[int]) -> bool:
         """Whether the row above the header is a part of it, and not a title."""

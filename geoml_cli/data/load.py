@@ -36,6 +36,10 @@ class Loaded:
     sources: tuple[Source, ...]
     dropped: tuple[DroppedRow, ...]
     notes: tuple[str, ...]
+    # `data.derive` with its constants written out, so that it means the same in any other file.
+    derive: dict[str, str] = field(default_factory=dict)
+    # Whether the main file has decimal commas, after which 5.200 in another file is in doubt.
+    decimal_commas: bool = False
     # The main file's other columns, for findings: floats, or text in an array of objects.
     unused: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -48,8 +52,10 @@ def load(data: Data, test: Reading | None = None, *, impute: bool = False) -> Lo
     selection = rows_without_summary(columns)
     task = infer_task(columns, data, selection[0])
     sources, files = [source], [read_cases(columns, data, task, selection, impute=impute)]
+    derive, decimal_commas = dict(columns.derive), columns.has_decimal_commas()
     if test is not None:
-        source, columns = open_columns(data, test)
+        resolved = data.model_copy(update={"derive": derive})
+        source, columns = open_columns(resolved, test, decimal_commas=decimal_commas)
         _require_columns(columns, data, main=False)
         sources.append(source)
         files.append(read_cases(columns, data, task, rows_without_summary(columns), impute=impute))
@@ -61,10 +67,20 @@ def load(data: Data, test: Reading | None = None, *, impute: bool = False) -> Lo
         for row in cases.dropped
     ]
     table = _join(files, offsets, data, task)
-    return Loaded(table, tuple(sources), tuple(dropped), _notes(files, data), _unused(files[0]))
+    return Loaded(
+        table=table,
+        sources=tuple(sources),
+        dropped=tuple(dropped),
+        notes=_notes(files, data),
+        derive=derive,
+        decimal_commas=decimal_commas,
+        unused=_unused(files[0]),
+    )
 
 
-def open_columns(data: Data, test: Reading | None = None) -> tuple[Source, Columns]:
+def open_columns(
+    data: Data, test: Reading | None = None, *, decimal_commas: bool = False
+) -> tuple[Source, Columns]:
     """Opens the main file, or else the test file."""
     reading, section = (data, "data") if test is None else (_inherit(test, data), "split")
     if test is None and data.dataset is not None:
@@ -77,7 +93,7 @@ def open_columns(data: Data, test: Reading | None = None) -> tuple[Source, Colum
     names = [data.target, *data.features]
     wanted = wanted_headers(names, data.derive, data.columns, reading.columns)
     sheet = read_sheet(source.content, Origin(str(path), reading, section), wanted)
-    return source, Columns(sheet, data.derive, None if test is None else data.columns)
+    return source, Columns(sheet, data, main=test is None, decimal_commas=decimal_commas)
 
 
 def _inherit(test: Reading, data: Data) -> Reading:
@@ -97,6 +113,7 @@ def _require_columns(columns: Columns, data: Data, *, main: bool) -> None:
         if (other := owners.setdefault(columns.find(name), name)) != name:
             problem = f"'{name}' and '{other}' are the same column of {columns.origin.name}."
             raise ConfigKeyError("data.features", f"{problem} Remove '{name}'.")
+    columns.require_distinct(data.features)
     for key, label in (("group", data.group), ("id", data.id)):
         if label is not None and (main or columns.has(label)):
             columns.require(label, f"data.{key}")

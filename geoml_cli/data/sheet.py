@@ -14,6 +14,7 @@ from geoml_cli.data.packed import Column, Rows
 from geoml_cli.data.table import DroppedRow
 from geoml_cli.text import listing
 
+HEADER = "Header on"
 NOT_DATA = "Not data:"
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -49,7 +50,7 @@ def read_sheet(content: bytes, origin: Origin, wanted: Collection[str]) -> Sheet
     numbers = [i + 1 for i in range(len(body)) if i not in reasons]
     rows = grid.rows.take(body[number - 1] for number in numbers)
     lines = [grid.lines[body[number - 1]] for number in numbers]
-    header_note = f"Header on {spell_lines([grid.lines[row] for row in header.rows])}"
+    header_note = f"{HEADER} {spell_lines([grid.lines[row] for row in header.rows])}"
     if not rows:
         keys = ", ".join(f"`{origin.key(k)}`" for k in ("header_lines", "first_line", "last_line"))
         raise origin.error(f"no rows to read. {header_note}; the keys {keys} say where they are.")

@@ -1,11 +1,12 @@
-"""Rows at the foot of a table that sum up the rows above and are not cases."""
+"""Rows that sum up other rows and are not cases."""
 
 import re
+from collections.abc import Collection
 from itertools import islice
 
 import numpy as np
 
-from geoml_cli.data.cells import match_key, mostly_numeric
+from geoml_cli.data.cells import looks_numeric, match_key, mostly_numeric, tidy
 from geoml_cli.data.columns import Columns
 from geoml_cli.data.sheet import Sheet
 
@@ -14,11 +15,16 @@ REASON = "summary row"
 _LONGEST_BLOCK = 12
 _FEWEST_ROWS_ABOVE = 3
 _COMPARED_COLUMNS = 10
+_STATISTICS = ("minimum", "maximum", "mean", "sum", "standard deviation")
 _LABEL = re.compile(
-    r"((grand|sub)?totals?|sum|mean(value)?|average|avg|median|m(in|ax)(imum)?(value)?|count|variance"
-    r"|sd|std?\.?(dev\.?)?|standarddeviation|[合总小]计|总和|平?均值|平均数?|最[大小]值?|中位数|标准差|方差)"
-    r"[.:]?"
+    r"((grand|sub)?-?totals?|sum|mean(value)?|average|avg|median|m(in|ax)(imum)?(value)?|count"
+    r"|variance|sd|std?\.?(dev\.?)?|standarddeviation|[合总小]计|总和|平?均值|平均数?|最[大小]值?|中位数"
+    r"|标准差|方差)[.:]?"
 )
+# As spreadsheets label the sum of a group: `Site A Total`.
+_GROUP_TOTAL = re.compile(r".+(\s(sub-?)?total|[合总小]计|汇总)", re.IGNORECASE)
+_EXTREME = re.compile(r"m(in|ax)|最")
+_DEVIATION = re.compile(r"sd|std?\.?")
 
 
 def find_summary_rows(columns: Columns) -> dict[int, str]:
@@ -41,6 +47,54 @@ def find_summary_rows(columns: Columns) -> dict[int, str]:
             if found == len(kinds) or (after_gap and 2 * found >= len(kinds)):
                 return {row: name or "among other summary rows" for row, name in kinds.items()}
     return {}
+
+
+def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[int, str]:
+    """The summary rows of a file to predict: labelled ones anywhere, and others at the foot.
+
+    `categories` are those that the model knows, so that a rock class `Average` is no label.
+    """
+    sheet = columns.sheet
+    openers = [
+        next(filter(None, map(str.strip, row)), "") for row in zip(*sheet.columns, strict=True)
+    ]
+    labels = {text for text in set(openers) if _is_label(text)}
+    labels -= {text for text in labels if match_key(text) in map(match_key, categories)}
+    labelled = np.array([text in labels for text in openers])
+    if labelled.all():  # nothing to sum up: these are scenarios, such as min, mean and max
+        return {}
+    found = {
+        row: f"labelled '{tidy(openers[row])}'"
+        for row in np.flatnonzero(labelled).tolist()
+        if _fits_label(columns, row, match_key(openers[row]), ~labelled)
+    }
+    for row, kind in find_summary_rows(columns).items():
+        # A worst case equals the extremes of the others by design, and is still a case.
+        extreme = kind in ("minimum", "maximum") and not _lacks_cell(sheet, row)
+        if kind in _STATISTICS and not extreme:
+            found.setdefault(row, kind)
+    return dict(sorted(found.items()))
+
+
+def _is_label(text: str) -> bool:
+    if looks_numeric(text):
+        return False
+    return bool(_LABEL.fullmatch(match_key(text)) or _GROUP_TOTAL.fullmatch(text))
+
+
+def _fits_label(columns: Columns, row: int, label: str, cases: np.ndarray) -> bool:
+    """`Max` and `SD` also name scenarios and boreholes, so their numbers must bear them out."""
+    for index in columns.used:
+        values = columns.plain(index)
+        value, others = values[row], values[cases & ~np.isnan(values)]
+        if np.isnan(value) or not len(others):
+            continue
+        rounding = _half_step(columns.sheet.columns[index][row])
+        if _EXTREME.match(label) and np.abs(others - value).min() > rounding:
+            return False
+        if _DEVIATION.fullmatch(label) and value > np.ptp(others) + rounding:
+            return False
+    return True
 
 
 def _label(sheet: Sheet, row: int, above: int) -> str | None:

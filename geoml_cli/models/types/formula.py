@@ -11,12 +11,14 @@ from geoml_cli.text import suggestion
 
 
 def fit(rows: Rows, params: Params) -> Rule:
-    expression = params["expression"]
+    expression = formula.with_constants(params["expression"], rows.names)
 
     def values(X: np.ndarray) -> np.ndarray:
         columns = dict(zip(rows.names, X.T, strict=True))
         result = np.broadcast_to(formula.evaluate(expression, columns), len(X)).astype(float)
-        for row in X[~np.isfinite(result)][:1]:
+        undefined = X[~np.isfinite(result)]
+        if len(undefined):
+            row = undefined[0]
             used = formula.names_in(expression)
             where = ", ".join(f"{name} = {row[rows.names.index(name)]:g}" for name in used)
             raise InputError(f"The formula '{expression}' has no finite value at {where}.")
@@ -28,7 +30,8 @@ def fit(rows: Rows, params: Params) -> Rule:
 def check(params: Params, columns: Columns) -> None:
     if params["expression"] is None:
         raise ValueError("give the equation as `expression`")
-    for name in formula.names_in(params["expression"]):
+    expression = formula.with_constants(params["expression"], columns.numeric)
+    for name in formula.names_in(expression):
         if name not in columns.numeric:
             hint = suggestion(name, columns.numeric)
             raise ValueError(f"'{name}' is not among the numeric data.features. {hint}")
