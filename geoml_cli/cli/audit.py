@@ -43,13 +43,13 @@ def audit(
 def _say_audit(found: dict[str, Any]) -> None:
     from geoml_cli.runs.tables import SYNTHETIC, number
 
-    rows, left_out, grouped = [], dict[str, str](), False
+    rows, left_out, tried = [], dict[str, str](), set()
     for name, protocols in found["models"].items():
-        grouped |= protocols["ignoring_groups"]["score"] is not None
         for key, row in protocols.items():
             if row["score"] is None:
                 left_out[row["title"]] = row["reason"]
                 continue
+            tried.add(key)
             spread = f"{number(min(row['per_seed']))} to {number(max(row['per_seed']))}"
             gaps = ["" if key == "sound" else f"{row[gap]:+.3f}" for gap in ("gap", "own_effect")]
             rows.append([name, row["title"], number(row["score"]), spread, *gaps])
@@ -61,10 +61,15 @@ def _say_audit(found: dict[str, Any]) -> None:
         "gap",
         "own effect",
     ]
-    say_table(header[: 5 + grouped], [row[: 5 + grouped] for row in rows])
+    grouped = "ignoring_groups" in tried
+    copied = {"splitting_copies", "oversampling_first"} <= tried
+    shown = len(header) if grouped or copied else len(header) - 1
+    say_table(header[:shown], [row[:shown] for row in rows])
     say("", "Only the sound score says how the model will do on new cases.")
     if grouped:
         say("The other flaws ignore groups too; their own effect is what they add to that.")
+    if copied:
+        say("Oversampling first parts copies too; its own effect is what it adds to that.")
     for title, reason in left_out.items():
         if title not in {row[1] for row in rows}:
             say(f"Not tried: {title} ({reason}).")

@@ -39,10 +39,11 @@ class Preprocess(Section):
 
 
 class Blocks(Section):
-    identical_rows: Literal["together", "independent"] = "together"
-    """Rows with the same features may be one case copied, so by default they stay on one side."""
+    identical_rows: Literal["together", "exact", "independent"] = "together"
+    """Identical rows and near-copies may be one case, so `together` keeps them on one side.
+    `exact` keeps only identical rows together, and `independent` neither."""
     feature_sets: list[list[Label]] = Field(default=[])
-    """Rows identical in any of these sets also stay together. A sweep fills it in."""
+    """Rows that are copies in any of these sets also stay together. A sweep fills it in."""
 
     @property
     def is_random(self) -> bool:
@@ -69,7 +70,7 @@ class KFold(Blocks):
 
 
 class LeaveOneOut(Blocks):
-    """Tests each block in turn: a row, a set of identical rows, or a group."""
+    """Tests each block in turn: a row, a set of copies, or a group."""
 
     method: Literal["loo"]
 

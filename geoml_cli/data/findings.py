@@ -8,6 +8,7 @@ import numpy as np
 
 from geoml_cli.data import summary_rows
 from geoml_cli.data.cells import match_key
+from geoml_cli.data.copies import Copies, find_copies
 from geoml_cli.data.leaks import leaks
 from geoml_cli.data.load import Loaded
 from geoml_cli.data.table import Finding, Table
@@ -26,13 +27,15 @@ def findings(loaded: Loaded, folds: int | None) -> list[Finding]:
     columns = _all_columns(loaded)
     useless = list(_useless_columns(table, columns))
     named = {name for finding in useless for name in finding.columns}
-    copies = _identical_rows(table)
+    copies = find_copies(table, table.features)
+    identical = _sets(copies.identical)
     found = [
         *_dropped_rows(loaded),
         *leaks(table, {name: values for name, values in columns.items() if name not in named}),
         *useless,
-        *_duplicates(table, copies),
-        *_oversampling(table, copies),
+        *_duplicates(table, identical),
+        *_near_copies(table, copies),
+        *_oversampling(table, identical),
         *_small_classes(table, folds),
         *_similar_groups(table),
         *_repeated_ids(table),
@@ -100,15 +103,13 @@ def _is_id(name: str, values: np.ndarray) -> bool:
     return bool(counts_up or (_ID_HEADER.fullmatch(name) and len(set(sample)) >= 0.9 * len(sample)))
 
 
-def _identical_rows(table: Table) -> list[list[int]]:
-    """The sets of rows that have the same features."""
-    rows = np.ascontiguousarray(table.X).view(f"V{8 * table.X.shape[1]}").ravel().tolist()
-    first: dict[bytes, int] = {}
+def _sets(numbers: np.ndarray) -> list[list[int]]:
+    """The sets of two or more rows that have the same number, in the table's order."""
+    shared = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
     sets: dict[int, list[int]] = {}
-    for position, row in enumerate(rows):
-        if (original := first.setdefault(row, position)) != position:
-            sets.setdefault(original, [original]).append(position)
-    return sorted(sets.values())
+    for position, number in zip(shared.tolist(), numbers[shared].tolist(), strict=True):
+        sets.setdefault(number, []).append(position)
+    return list(sets.values())
 
 
 def _repeats(table: Table, copies: list[list[int]]) -> list[int]:
@@ -138,6 +139,21 @@ def _duplicates(table: Table, copies: list[list[int]]) -> Iterator[Finding]:
         )
         serious = table.task == "classification" and 10 * len(rows) > len(table)
         yield Finding("conflicting_labels", serious, message, (table.target,), rows)
+
+
+def _near_copies(table: Table, copies: Copies) -> Iterator[Finding]:
+    is_near = copies.near_to(np.arange(len(table)))
+    if not is_near.any():
+        return
+    rows = _numbers(table, np.flatnonzero(is_near))
+    sets = [_numbers(table, rows) for rows in _sets(copies.joined) if is_near[rows[0]]]
+    examples = listing((f"({listing(rows, 4)})" for rows in sets), 5)
+    message = (
+        f"{len(rows)} rows have a near-copy, a row that agrees on every feature to within rounding "
+        f"or about 2%: {examples}. Check whether each set is one case, entered more than once. "
+        "Scores are too high if a split parts it; by default, random splits do not."
+    )
+    yield Finding("near_copies", 5 * len(rows) > len(table), message, rows=rows)
 
 
 def _oversampling(table: Table, copies: list[list[int]]) -> Iterator[Finding]:

@@ -75,6 +75,15 @@ def _ignoring_groups(study: Study, name: str) -> Study:
     return Study(study.config, table, find_blocks(table, config))
 
 
+def _splitting_copies(study: Study, name: str) -> Study:
+    return replace(study, blocks=np.arange(len(study.table)))
+
+
+def _keeps_copies_together(study: Study) -> bool:
+    blocks = _ignoring_groups(study, "").blocks
+    return _is_random(study) and bool(blocks.max() + 1 < len(blocks))
+
+
 def _oversampling_first(study: Study, name: str) -> Study:
     steps = preprocess_of(study.config, name)
     method = "random" if steps.oversample == "none" else steps.oversample
@@ -106,21 +115,31 @@ class Protocol:
     alter: Callable[[Study, str], Study]
     applies: Callable[[Study], bool]
     otherwise: str = ""
+    # The flaws that come with this one. Its own effect is measured from the first that applies.
+    includes: tuple[str, ...] = ("ignoring_groups",)
 
 
 PROTOCOLS = {
-    "sound": Protocol("sound", lambda study, name: study, lambda study: True),
+    "sound": Protocol("sound", lambda study, name: study, lambda study: True, includes=()),
     "ignoring_groups": Protocol(
         "ignoring groups",
         _ignoring_groups,
         lambda study: study.table.groups is not None and _is_random(study),
         "needs data.group and a random split",
+        includes=(),
+    ),
+    "splitting_copies": Protocol(
+        "copies on both sides",
+        _splitting_copies,
+        _keeps_copies_together,
+        "needs identical rows or near-copies that a random split keeps together",
     ),
     "oversampling_first": Protocol(
         "oversampling before the split",
         _oversampling_first,
         lambda study: bool(study.table.classes) and _is_random(study),
         "needs classes and a random split",
+        includes=("splitting_copies", "ignoring_groups"),
     ),
     "preprocessing_first": Protocol(
         "scaling and selecting on all rows", _preprocessing_first, lambda study: True
@@ -205,7 +224,7 @@ def _summarise(
         values = scores[name, key]
         score = float(sign * (sign * values).max() if key == "best_split" else values.mean())
         rows[key] = {"title": protocol.title, "score": score, "per_seed": values.tolist()}
-        grouped = key not in ("sound", "ignoring_groups") and (name, "ignoring_groups") in scores
+        start = next((flaw for flaw in protocol.includes if (name, flaw) in scores), "sound")
         rows[key]["gap"] = score - rows["sound"]["score"]
-        rows[key]["own_effect"] = score - rows["ignoring_groups" if grouped else "sound"]["score"]
+        rows[key]["own_effect"] = score - rows[start]["score"]
     return rows

@@ -3,16 +3,21 @@
 import numpy as np
 
 from geoml_cli.config.schema import Config
+from geoml_cli.data.copies import find_copies
 from geoml_cli.data.table import Table
 
-IF_SEPARATE = "If such rows are separate cases, set split.identical_rows: independent."
+IF_SEPARATE = (
+    "If such rows are separate cases, set split.identical_rows: exact (to part near-copies) "
+    "or independent (to part identical rows too)."
+)
 
 
 def find_blocks(table: Table, config: Config) -> np.ndarray:
-    """A block number per row, joining rows with identical features and rows of one group."""
-    together = config.split.identical_rows == "together"
-    sets = [config.data.features, *config.split.feature_sets] if together else []
-    keys = [identical(table.X[:, [table.features.index(f) for f in names]]) for names in sets]
+    """A block number per row, joining copies of a row and rows of one group."""
+    rule = config.split.identical_rows
+    sets = [] if rule == "independent" else [config.data.features, *config.split.feature_sets]
+    found = [find_copies(table, features) for features in sets]
+    keys = [copies.joined if rule == "together" else copies.identical for copies in found]
     if table.groups is not None:
         keys.append(np.unique(table.groups, return_inverse=True)[1])
     blocks = np.arange(len(table))
@@ -28,26 +33,20 @@ def find_blocks(table: Table, config: Config) -> np.ndarray:
 
 
 def block_notes(table: Table, blocks: np.ndarray) -> list[str]:
-    """Where keeping identical rows together changes what the score means."""
+    """Where keeping copies together changes what the score means."""
     count = int(blocks.max()) + 1
     if table.groups is not None and count < len(set(table.groups)):
         return [
-            f"Rows with identical features link the {len(set(table.groups))} groups into {count} "
-            f"blocks, which are held out whole. {IF_SEPARATE}"
+            f"Rows with identical or nearly identical features link the {len(set(table.groups))} "
+            f"groups into {count} blocks, which are held out whole. {IF_SEPARATE}"
         ]
     if table.groups is None and count < len(table) / 2:
         return [
-            f"The {len(table)} rows have only {count} distinct combinations of features, so the "
-            f"scores are for combinations never seen in training. {IF_SEPARATE}"
+            f"The {len(table)} rows have only {count} distinct combinations of features, counting "
+            "the copies that are kept together as one, so the scores are for combinations never "
+            f"seen in training. {IF_SEPARATE}"
         ]
     return []
-
-
-def identical(X: np.ndarray) -> np.ndarray:
-    """A number per row, equal for rows whose values are all equal or missing alike."""
-    # Adding zero turns -0.0 into 0.0, so that equal values have equal bytes.
-    values = np.ascontiguousarray(np.where(np.isnan(X), np.inf, X + 0.0))
-    return np.unique(values.view(f"V{values.shape[1] * 8}").ravel(), return_inverse=True)[1]
 
 
 def renumber(blocks: np.ndarray) -> np.ndarray:

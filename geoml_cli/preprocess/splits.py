@@ -7,6 +7,7 @@ import numpy as np
 
 from geoml_cli import limits
 from geoml_cli.config import schema
+from geoml_cli.data.copies import find_copies
 from geoml_cli.data.table import Table
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.preprocess.blocks import IF_SEPARATE, block_notes
@@ -47,7 +48,7 @@ def make_splits(table: Table, blocks: np.ndarray, method: schema.Split, seed: in
     if n_blocks < 2:
         raise ConfigKeyError(
             "data.group" if table.groups else "data.features",
-            f"groups and identical features link all rows, so none can be held out. {IF_SEPARATE}",
+            f"groups and copied rows link all rows, so none can be held out. {IF_SEPARATE}",
         )
     if isinstance(method, schema.Shuffle):
         size = test_rows(method.test_size, n)
@@ -86,7 +87,7 @@ def split_notes(
 ) -> list[str]:
     """Wherever the splits fall short of what was asked, or of what a reader would assume."""
     first = splits[0]
-    notes = block_notes(table, blocks) if method.is_random else []
+    notes = block_notes(table, blocks) if method.is_random else _overlap_notes(table, method, first)
     if isinstance(method, schema.KFold) and splits[-1].fold == blocks.max() + 1:
         notes.append(
             f"Only {splits[-1].fold} blocks (groups or distinct rows) can be held out, "
@@ -97,14 +98,29 @@ def split_notes(
         if asked != len(first.test):
             notes.append(
                 f"The test set has {len(first.test)} rows, the nearest to {asked} that keeps "
-                "groups and identical rows together."
+                "groups and copies together."
             )
-    if len(overlap := first.test[np.isin(blocks[first.test], blocks[first.train])]):
-        notes.append(
-            f"Test rows that overlap with training rows (same features or group), so their scores "
-            f"may be too good: {listing(table.rows[overlap])}."
-        )
     return notes + _class_notes(table, splits)
+
+
+def _overlap_notes(table: Table, method: schema.Split, split: Split) -> list[str]:
+    """Only direct overlap counts: a block also holds rows that are linked through others."""
+    overlaps = {}
+    if method.identical_rows != "independent":
+        copies = find_copies(table, table.features)
+        is_identical = copies.identical_to(split.train)
+        overlaps["have the same features as"] = is_identical
+        if method.identical_rows == "together":
+            overlaps["are near-copies of"] = copies.near_to(split.train) & ~is_identical
+    if table.groups is not None:
+        groups = np.unique(table.groups, return_inverse=True)[1]
+        overlaps["share a group with"] = np.isin(groups, groups[split.train])
+    return [
+        f"Test rows that {relation} a training row, so their scores may be too good: "
+        f"{listing(table.rows[split.test][is_overlapping[split.test]])}."
+        for relation, is_overlapping in overlaps.items()
+        if is_overlapping[split.test].any()
+    ]
 
 
 def _class_notes(table: Table, splits: list[Split]) -> list[str]:
