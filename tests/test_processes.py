@@ -95,6 +95,89 @@ def test_killing_a_dask_worker_changes_nothing(cluster, write_config, run_config
     assert contents(*finish(process)) == contents(run_config(config))
 
 
+def test_a_dask_run_ends_when_its_last_worker_dies(monkeypatch):
+    from distributed import LocalCluster
+
+    from geoml_cli.errors import GeomlError
+    from geoml_cli.parallel.cluster import in_order
+
+    monkeypatch.setattr("geoml_cli.parallel.cluster.WAIT_SECONDS", 1)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as running:
+        results = in_order(time.sleep, [(0,), *[(0.5,)] * 20], running.scheduler_address)
+        next(results)
+        running.scale(0)
+        with pytest.raises(GeomlError, match="no worker"):
+            list(results)
+
+
+def test_the_dask_scheduler_needs_no_geoml(write_config, run_config, tmp_path):
+    (tmp_path / "bare").mkdir()
+    (tmp_path / "bare/geoml_cli.py").write_text("raise ModuleNotFoundError('no geoml')")
+    file = tmp_path / "scheduler.json"
+    options = ["--host", "127.0.0.1", "--scheduler-file", file, "--no-dashboard"]
+    options += ["--dashboard-address", "127.0.0.1:0"]
+    dask = [sys.executable, "-m", "dask"]
+    bare = os.environ | {"PYTHONPATH": str(tmp_path / "bare")}
+    started = [
+        subprocess.Popen([*dask, "scheduler", "--port", "0", *options], env=bare, cwd=tmp_path),
+        subprocess.Popen([*dask, "worker", "--no-nanny", "--nthreads", "1", *options], cwd=ROOT),
+    ]
+    try:
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        config = write_config(graded(), {"m": {"type": "svm"}})
+        assert contents(run_config(config, "--scheduler", address)) == contents(run_config(config))
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def into_a_closed_pipe(*arguments, errors_too=False):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        errors = pipe if errors_too else subprocess.PIPE
+        return subprocess.run([*COMMAND, *arguments], stdout=pipe, stderr=errors, text=True)
+
+
+@pytest.mark.parametrize("command", ["show", "predict"])
+def test_a_closed_pipe_exits_141_quietly(command, run_study):
+    run = run_study(graded(), {"m": {"type": "svm"}})
+    table = [run / "input/table.csv"] if command == "predict" else []
+    result = into_a_closed_pipe(command, run, *table)
+    assert result.returncode == 141
+    assert "Error" not in result.stderr
+
+
+@pytest.mark.parametrize(("least", "code"), [(0, 141), (1, 1)])
+def test_a_closed_pipe_costs_no_run_and_hides_no_missed_gate(least, code, write_config, tmp_path):
+    gate = {"m.test.accuracy": {"min": least}}
+    config = write_config(graded(), {"m": {"type": "svm"}}, require=gate)
+    options = ["--out", tmp_path / "out", "--no-report", "--junit", tmp_path / "junit.xml"]
+    assert into_a_closed_pipe("run", config, config, *options, errors_too=True).returncode == code
+    assert len(list(tmp_path.glob("out/*/provenance.json"))) == 2
+    assert (tmp_path / "junit.xml").exists()
+
+
+def test_names_of_any_script_work_under_an_ascii_locale(write_config, tmp_path):
+    frame = graded(40).rename(columns={"a": "埋深"})
+    charts = [{"x": "埋深", "y": "b"}]
+    config = write_config(frame, {"modèle": {"type": "svm"}}, name="Forêt", charts=charts)
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    (run,) = finish(start(config, tmp_path / "结果", env=ascii_only))
+    assert run.match("结果/*_Forêt")
+    assert (run / "charts/1_埋深_b_modèle/grid.csv").exists()
+
+
+def test_a_name_that_the_locale_cannot_spell_is_refused(geoml, write_config, monkeypatch, tmp_path):
+    config = write_config(graded(), {"岩爆": {"type": "svm"}})
+    monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "iso8859-1")
+    result = geoml("run", config, "--out", tmp_path / "out", "--no-report")
+    assert (result.code, "PYTHONUTF8=1" in result.err, "Running" in result.err) == (2, True, False)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
 @pytest.mark.parametrize("split", [NESTED, {"method": "shuffle"}], ids=["splits", "inner folds"])
 class TestLocalWorkers:

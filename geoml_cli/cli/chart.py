@@ -1,5 +1,6 @@
 """`geoml chart`."""
 
+import json
 import math
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,8 +11,8 @@ import typer
 
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, warn
-from geoml_cli.cli.report import Format, Formats
-from geoml_cli.errors import ConfigKeyError, GeomlError, InputError
+from geoml_cli.cli.report import Formats
+from geoml_cli.errors import ConfigKeyError, InputError
 
 if TYPE_CHECKING:
     from geoml_cli.config.report_schema import Chart
@@ -21,7 +22,6 @@ Span = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="LOW HIGH", help="The ends of the axis. Default: just past the cases."),
 ]
-FILES = {"chart.json", "grid.csv", "boundaries.csv", "zones.csv", *(f"chart.{f}" for f in Format)}
 
 
 def chart(
@@ -46,22 +46,19 @@ def chart(
     output: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: chart_<x>_<y>.")
     ] = None,
+    force: opt.Force = False,
     out: opt.Out = opt.RUNS,
 ) -> None:
     """Draw a design chart from a run's model."""
-    from geoml_cli.report.names import file_stems
     from geoml_cli.runs import tables
     from geoml_cli.runs.find import open_run
 
     opened = open_run(run, out)
     keys = {"x": x, "y": y, "model": model, "log_x": log_x, "log_y": log_y}
     wanted = _checked(opened, keys, hold or [], {"x_range": x_range, "y_range": y_range})
-    folder = output or Path(file_stems([f"chart {x} {y}"])[0])
+    folder = output or _default_folder(wanted)
     warn([tables.SYNTHETIC] * opened.metrics["synthetic"] + tables.serious_findings(opened.data))
-    try:
-        _write(opened, wanted, folder, formats or ())
-    except OSError as error:
-        raise GeomlError(f"Could not write the chart to {folder}: {error.strerror}.") from None
+    _write(opened, wanted, folder, formats or (), force)
     say(f"Chart: {folder / 'chart.svg'}", f"Boundaries: {folder / 'boundaries.csv'}")
 
 
@@ -96,26 +93,46 @@ def _held(text: str, categorical: Collection[str]) -> tuple[str, Any]:
     return name, value
 
 
-def _write(run: "Run", wanted: "Chart", folder: Path, formats: Collection[str]) -> None:
+def _default_folder(wanted: "Chart") -> Path:
+    """Numbered where other axes give the same name, as `H` and `h` do."""
+    from geoml_cli.report.names import file_stems
+
+    (stem,) = file_stems([f"chart {wanted.x} {wanted.y}"])
+    folder, count = Path(stem), 1
+    while _holds_other_axes(folder, wanted):
+        count += 1
+        folder = Path(f"{stem}_{count}")
+    return folder
+
+
+def _holds_other_axes(folder: Path, wanted: "Chart") -> bool:
+    try:
+        about = json.loads((folder / "chart.json").read_bytes())
+        return (about["x"]["feature"], about["y"]["feature"]) != (wanted.x, wanted.y)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def _write(
+    run: "Run", wanted: "Chart", folder: Path, formats: Collection[str], force: bool
+) -> None:
     from geoml_cli.experiment.charts import save_chart
     from geoml_cli.experiment.stored_model import load_model
-    from geoml_cli.report.build import draw_chart, replacing
+    from geoml_cli.report.build import draw_chart
+    from geoml_cli.runs.outputs import Output
 
-    _check_output(run, folder)
+    names = ["chart.json", "grid.csv", "boundaries.csv"]
+    names += [f"chart.{kind}" for kind in ("svg", *formats)]
+    if run.data["classes"]:
+        names.append("zones.csv")
+    output = Output(folder, "chart")
+    output.check(names, [run.folder], force)
+    if not force and _holds_other_axes(folder, wanted):
+        raise InputError(
+            f"{folder} holds a chart with other axes. "
+            "Choose another --output, or add --force to replace it."
+        )
     model = load_model(run, wanted.model)
-    folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder) as new:
+    with output.replacing() as new:
         save_chart(new, model, wanted)
         draw_chart(run, new, formats)
-        # An earlier chart's PNG must not pass for this one's.
-        for name in FILES:
-            (folder / name).unlink(missing_ok=True)
-
-
-def _check_output(run: "Run", folder: Path) -> None:
-    """Only an earlier chart is ever replaced, and a run stays as it was made."""
-    if folder.resolve().is_relative_to(run.folder.resolve()):
-        raise InputError(f"{folder} is inside the run. Choose another folder with --output.")
-    taken = any((folder / name).exists() for name in FILES) and not (folder / "chart.json").exists()
-    if taken or folder.is_file():
-        raise InputError(f"A chart in {folder} would overwrite a file. Choose another --output.")

@@ -1,10 +1,43 @@
 """Results to stdout, everything else to stderr. Users' text is never read as markup."""
 
+import errno
+import io
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from geoml_cli.text import printable
+
+
+class Pipe(io.FileIO):
+    """Drops what is written once the reader has gone, so that `| head` costs no finished work."""
+
+    broken = False
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            # Windows reports a closed pipe as an invalid argument.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
+            self.broken = True
+            return len(data)
+
+
+def open_streams() -> list[Pipe]:
+    """Makes redirected stdout and stderr UTF-8, and returns their pipes."""
+    pipes = []
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if not stream.isatty():
+            pipes.append(Pipe(stream.fileno(), "w", closefd=False))
+            stream = io.TextIOWrapper(io.BufferedWriter(pipes[-1]), "utf-8", line_buffering=True)
+            setattr(sys, name, stream)
+        stream.reconfigure(errors="backslashreplace")
+    return pipes
 
 
 def say(*lines: str) -> None:

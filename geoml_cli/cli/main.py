@@ -1,7 +1,6 @@
 """The `geoml` command. Commands import the engine only when they run, so help is instant."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -22,8 +21,11 @@ from geoml_cli.cli import (
     run,
     runs,
 )
-from geoml_cli.cli.console import tell
+from geoml_cli.cli.console import open_streams, tell
 from geoml_cli.errors import describe_failure
+
+# What a shell reports for a program that SIGPIPE ended.
+CLOSED_PIPE = 141
 
 app = typer.Typer(
     name="geoml",
@@ -73,18 +75,19 @@ def invoke(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Names become file names, and Python fixes their encoding when it starts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Processes fill the cores; idle BLAS threads would only slow the import and the forks.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
-            )
+    pipes = open_streams()
     # A cancelled CI job cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Collecting garbage among the libraries' own objects takes a quarter of a short run.
     gc.set_threshold(200_000)
     code = invoke(sys.argv[1:])
+    if code == 0 and any(pipe.broken for pipe in pipes):
+        code = CLOSED_PIPE
     gc.freeze()
     sys.exit(code)

@@ -28,6 +28,9 @@ Scheduler = Annotated[
     typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to a Dask cluster."),
 ]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip the figures and report.html.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a file that geoml did not write, or an edited one.")
+]
 Tolerance = Annotated[
     float,
     typer.Option("--tolerance", min=0, metavar="X", help="How far a metric or score may move."),

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from geoml_cli.cli import options as opt
-from geoml_cli.cli.console import say
-from geoml_cli.errors import GeomlError
+from geoml_cli.cli.console import say, warn
 
 
 class Format(StrEnum):
@@ -26,12 +25,9 @@ def report(
     run: opt.RunName, formats: Formats = None, jobs: opt.Jobs = None, out: opt.Out = opt.RUNS
 ) -> None:
     """Build the figures and report.html from a run folder."""
-    from geoml_cli.report.build import build_report
+    from geoml_cli.report.build import PAGE, build_report
     from geoml_cli.runs.find import open_run
 
     opened = open_run(run, out)
-    try:
-        page = build_report(opened, opt.workers_for(jobs).jobs, formats or ())
-    except OSError as error:
-        raise GeomlError(f"Could not write into {opened.folder}: {error.strerror}.") from None
-    say(f"Report: {page}")
+    warn(build_report(opened, opt.workers_for(jobs).jobs, formats or ()))
+    say(f"Report: {opened.folder / PAGE}")

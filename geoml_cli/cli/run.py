@@ -27,6 +27,7 @@ def run(
     as_json: opt.Json = False,
     scheduler: opt.Scheduler = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    force: opt.Force = False,
     skip_unchanged: Annotated[
         bool,
         typer.Option(
@@ -36,12 +37,17 @@ def run(
 ) -> None:
     """Run each config into a new run folder."""
     from geoml_cli.experiment.batch import FinishedRuns, attempt, plan_batch
+    from geoml_cli.runs.outputs import check_file
     from geoml_cli.runs.publish import check_writable
 
     workers = opt.workers_for(jobs, scheduler)
     if junit and junit.suffix.lower() != ".xml":
         raise InputError(f"--junit {junit}: the name must end in .xml.")
     batch = plan_batch(configs, overrides or [])
+    if junit:
+        tables = [source.path for job in batch if job.plan for source in job.plan.sources]
+        check_file(junit, [*configs, *tables], force)
+        check_writable(junit.parent, "--junit")
     if invalid := [job.outcome for job in batch if job.plan is None]:
         for outcome in invalid:
             _show(outcome, as_json)
@@ -65,8 +71,10 @@ def run(
 def _run_one(plan: "Plan", out: Path, workers: "Workers", report: bool) -> "Run":
     from geoml_cli.cli.progress import shown
     from geoml_cli.experiment.run import run_plan
+    from geoml_cli.runs.publish import check_encodable
     from geoml_cli.runs.tables import data_warnings
 
+    check_encodable([plan.config.name, *plan.config.models, *plan.table.features])
     kind = "synthetic rows" if plan.config.data.synthetic else "rows"
     tell(f"Running {plan.config.name} on {len(plan.table)} {kind}")
     warn(data_warnings(plan.description) + plan.notes)
@@ -92,15 +100,13 @@ def _show(outcome: "Outcome", as_json: bool) -> None:
 def _finish(outcomes: list["Outcome"], as_json: bool, junit: Path | None) -> typer.Exit:
     from geoml_cli.cli.results import say_batch
     from geoml_cli.runs.junit import junit_xml
+    from geoml_cli.runs.outputs import replacing_file
 
     if len(outcomes) > 1 and not as_json:
         say_batch(outcomes)
     if junit:
-        try:
-            junit.parent.mkdir(parents=True, exist_ok=True)
-            junit.write_bytes(junit_xml(outcomes))
-        except OSError as error:
-            raise InputError(f"--junit {junit}: cannot write it ({error.strerror}).") from None
+        with replacing_file(junit) as draft:
+            draft.write_bytes(junit_xml(outcomes))
     return typer.Exit(max(outcome.exit_code for outcome in outcomes))
 
 

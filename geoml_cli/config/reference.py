@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema
+
 from geoml_cli.config.schema import Config
 from geoml_cli.config.section import Section
 from geoml_cli.config.sections import ANY_NAME, keys_of, method_of, sections_at
@@ -86,9 +88,38 @@ def _rule_for(model: Model) -> dict[str, Any]:
     }
 
 
+class _AsWritten(GenerateJsonSchema):
+    """Describes a config as it is written, which the loader completes before validating it."""
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        """Null removes a key, so every key with a default may be null."""
+        found = super().default_schema(schema)
+        default = {"default": found.pop("default")} if "default" in found else {}
+        return _or_null(found) | default
+
+    def function_before_schema(self, schema: Any) -> dict[str, Any]:
+        """The lists that have a validator of their own also take a single item."""
+        found = super().function_before_schema(schema)
+        return {"anyOf": [found, found["items"]]} if found.get("type") == "array" else found
+
+    def tagged_union_schema(self, schema: Any) -> dict[str, Any]:
+        """Without `method`, a split may have the keys of more than one kind."""
+        return {"anyOf": super().tagged_union_schema(schema)["oneOf"]}
+
+
+def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
+    null = {"type": "null"}
+    return schema if null in schema.get("anyOf", []) else {"anyOf": [schema, null]}
+
+
 def json_schema() -> dict[str, Any]:
     """The schema of one file. With `extends`, what is required may come from the other file."""
-    schema = Config.model_json_schema()
+    schema = Config.model_json_schema(schema_generator=_AsWritten)
+    for section in sections_at(("split",)):
+        # The loader infers the method from the other keys.
+        split = schema["$defs"][section.__name__]
+        split["required"].remove("method")
+        split["properties"]["method"] = _or_null(split["properties"]["method"])
     model = schema["$defs"]["ModelConfig"]
     model["properties"]["type"]["enum"] = list(declared())
     model["allOf"] = [_rule_for(declaration) for declaration in declared().values()]

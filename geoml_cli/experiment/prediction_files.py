@@ -1,16 +1,17 @@
 """Writes predictions beside the input's own columns, as CSV, JSON or a workbook."""
 
+import math
 import re
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from geoml_cli.data.load import NewRows
-from geoml_cli.errors import GeomlError, InputError
+from geoml_cli.errors import InputError
 from geoml_cli.models.fitted import Sheet
 from geoml_cli.runs.files import Numeral, to_json, write_rows
+from geoml_cli.runs.outputs import check_file, replacing_file
 
 FORMATS = ("csv", "json", "xlsx")
 PIECE_ROWS = 20_000
@@ -56,40 +57,42 @@ def write_stream(file: IO[str], form: str, header: list[str], blocks: Blocks) ->
 def _write_workbook(path: Path, header: list[str], blocks: Blocks) -> None:
     from xlsxwriter import Workbook
 
-    with Workbook(path, {"constant_memory": True}) as book:
+    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet("predictions")
         for r, row in enumerate(chain([header], _records(blocks))):
             for c, cell in enumerate(row):
                 # Never `write`, which would guess that some text is a formula or a link.
-                (sheet.write_string if isinstance(cell, str) else sheet.write_number)(r, c, cell)
+                if isinstance(cell, str):
+                    status = sheet.write_string(r, c, cell)
+                elif cell is None or not math.isfinite(cell):
+                    continue
+                else:
+                    status = sheet.write_number(r, c, cell)
+                # XlsxWriter cuts or drops what does not fit, and says so only by this code.
+                if status:
+                    raise InputError(
+                        f"Row {r + 1:,}, column '{header[c][:60]}' does not fit in a workbook, "
+                        "which holds 1,048,576 rows, 16,384 columns and 32,767 characters in a "
+                        "cell. Nothing was written. End the name of --output in .csv or .json."
+                    )
 
 
-def check_output(output: Path, protected: Sequence[Path]) -> None:
+def check_output(output: Path, protected: Sequence[Path], force: bool = False) -> None:
+    """`protected` holds the run folder and the input tables, which not even `force` replaces."""
     if output.suffix.lower()[1:] not in FORMATS:
         raise InputError(f"--output {output}: the name must end in .csv, .json or .xlsx.")
     if not output.parent.is_dir() or output.is_dir():
         raise InputError(f"--output {output}: expected a file in a folder that exists.")
-    for path in filter(Path.exists, protected):
-        if output.resolve().is_relative_to(path.resolve()) or (
-            output.exists() and output.samefile(path)
-        ):
-            raise InputError(f"--output {output} would write over {path}. Choose another name.")
+    check_file(output, protected, force)
 
 
 def write_file(output: Path, header: list[str], blocks: Blocks) -> None:
     """An earlier file of that name is replaced only by a whole new one."""
-    form, draft = output.suffix.lower()[1:], output.with_name(f".{uuid.uuid4().hex}")
-    try:
-        draft.touch()
+    form = output.suffix.lower()[1:]
+    with replacing_file(output) as draft:
         if form == "xlsx":
             _write_workbook(draft, header, blocks)
         else:
-            with draft.open(
-                "w", encoding="utf-8-sig" if form == "csv" else "utf-8", newline=""
-            ) as file:
+            encoding = "utf-8-sig" if form == "csv" else "utf-8"
+            with draft.open("w", encoding=encoding, newline="") as file:
                 write_stream(file, form, header, blocks)
-        draft.replace(output)
-    except OSError as error:
-        raise GeomlError(f"Could not write {output}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,7 +1,9 @@
 """The same tasks on a Dask cluster. Each carries its own rows, so workers need no shared disk."""
 
 import ipaddress
+import pickle
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from importlib.util import find_spec
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -38,22 +40,62 @@ def _is_loopback(host: str) -> bool:
 
 
 def in_order(function: Callable[..., R], tasks: Sequence[tuple], address: str) -> Iterator[R]:
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
     except (OSError, TypeError) as error:
         raise GeomlError(f"Cannot connect to the Dask scheduler at {address}: {error}") from None
     with client:
-        try:
-            client.wait_for_workers(1, timeout=WAIT_SECONDS)
-        except TimeoutError:
-            raise GeomlError(f"The scheduler at {address} has no worker; start one.") from None
+        _wait_for_worker(client, address)
         versions = result_versions()
         # Submitted whole rather than scattered, so that a dead worker takes no input with it.
-        futures = [client.submit(_checked, versions, function, *task, pure=False) for task in tasks]
-        for future in futures:
-            yield future.result()
+        calls = (pickle.dumps(_Call(versions, function, *task)) for task in tasks)
+        futures = [client.submit(pickle.loads, call, pure=False) for call in calls]
+        try:
+            for future in futures:
+                yield _result(client, future, address)
+        except ModuleNotFoundError as error:
+            raise GeomlError(
+                f"A Dask worker lacks {error.name}. Install geoml on every worker."
+            ) from None
+        except KilledWorker:
+            raise GeomlError(
+                "Several Dask workers died on the same split, most likely for lack of memory."
+            ) from None
+        except (CancelledError, OSError) as error:
+            raise GeomlError(f"Lost the Dask scheduler at {address}: {error}") from None
+
+
+class _Call:
+    """Unpickling it does the work. The scheduler sees only bytes, so it needs no geoml."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __reduce__(self) -> tuple:
+        return _checked, self.arguments
+
+
+def _wait_for_worker(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WAIT_SECONDS)
+    except TimeoutError:
+        raise GeomlError(
+            f"The scheduler at {address} has had no worker for {WAIT_SECONDS} seconds. "
+            "Start one, and run again."
+        ) from None
+
+
+def _result(client: Any, future: Any, address: str) -> Any:
+    """Dask itself would wait forever for a worker to take the place of the last one."""
+    while True:
+        try:
+            return future.result(timeout=WAIT_SECONDS)
+        except TimeoutError:
+            if future.status == "error":
+                return future.result()
+            _wait_for_worker(client, address)
 
 
 def _checked(versions: dict[str, str], function: Callable[..., R], *task: Any) -> R:

@@ -1,38 +1,126 @@
-"""Tables for LaTeX's booktabs package."""
+"""Tables for LaTeX's booktabs package. One that would leave the page is set in several parts."""
 
-import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from geoml_cli.report.latex_text import latex_text
+from geoml_cli.report.panel import wrapped
 from geoml_cli.runs.tables import Grid
 from geoml_cli.text import printable
 
-_ESCAPES = str.maketrans(
-    {mark: "\\" + mark for mark in "&%$#_{}"}
-    # After the end of a row, these would be read as its options.
-    | {mark: f"{{{mark}}}" for mark in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-    }
-)
+# The text of LaTeX's article class, in ems and lines, and the space between two columns.
+PAGE_WIDTH, PAGE_LINES, COLUMN_GAP = 32.0, 32, 1.2
+# Characters to a line of a cell. The narrow ones break up numbers, so they are a last resort.
+CELL_LENGTHS, NARROW_CELL_LENGTHS = (60, 48, 40, 34, 28, 24), (18, 14, 10, 6)
+HEADER_LENGTH, NOTE_LENGTH = 16, 70
+
+# A cell is its lines.
+Row = list[list[str]]
 
 
-def latex_text(text: object) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(_ESCAPES))
+class Layout(NamedTuple):
+    # The header comes first.
+    rows: list[Row]
+    # The columns of each part.
+    parts: list[list[int]]
+    fits: bool
 
 
 def latex(grid: Grid, notes: Sequence[str] = ()) -> str:
-    header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (grid.header, *grid.rows))
-    width = len(grid.header)
-    lines = [
-        rf"\begin{{tabular}}{{{'l' * width}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        *(rf"\multicolumn{{{width}}}{{l}}{{\footnotesize {latex_text(n)}}} \\" for n in notes),
-        r"\end{tabular}",
+    layout = _best_layout(grid)
+    tabulars = []
+    for columns in layout.parts:
+        header, *rows = ([row[at] for at in columns] for row in layout.rows)
+        tabulars += [_tabular(header, page, notes) for page in _pages(rows)]
+    return "\\par\\medskip\n".join(tabulars)
+
+
+def _best_layout(grid: Grid) -> Layout:
+    """The fewest parts, and for those the least wrapping."""
+    layouts = [_layout(grid, length) for length in CELL_LENGTHS]
+    if fitting := [layout for layout in layouts if layout.fits]:
+        return min(fitting, key=lambda layout: len(layout.parts))
+    layouts = [_layout(grid, length) for length in NARROW_CELL_LENGTHS]
+    return next((layout for layout in layouts if layout.fits), layouts[-1])
+
+
+def _layout(grid: Grid, length: int) -> Layout:
+    rows = [[_lines(name, min(length, HEADER_LENGTH)) for name in grid.header]]
+    rows += [[_lines(cell, length) for cell in row] for row in grid.rows]
+    widths = [
+        COLUMN_GAP + max(_width(line) for cell in column for line in cell)
+        for column in zip(*rows, strict=True)
     ]
-    return "\n".join(lines) + "\n"
+
+    def fits(columns: list[int]) -> bool:
+        return sum(widths[at] for at in columns) <= PAGE_WIDTH
+
+    # Every part repeats what names a row: the first column, or two as in model and class.
+    keys = [0] if len({row[0] for row in grid.rows}) == len(grid.rows) else [0, 1]
+    parts = [keys.copy()]
+    for columns in _column_groups(grid.header, len(keys)):
+        if parts[-1] != keys and not fits(parts[-1] + columns):
+            parts.append(keys.copy())
+        parts[-1] += columns
+    return Layout(rows, parts, all(map(fits, parts)))
+
+
+def _column_groups(header: Sequence[str], start: int) -> list[list[int]]:
+    """A heading that recurs, such as each model's error, stays with the column before it."""
+    groups: list[list[int]] = []
+    for at in range(start, len(header)):
+        if groups and header.count(header[at]) > 1:
+            groups[-1].append(at)
+        else:
+            groups.append([at])
+    return groups
+
+
+def _lines(text: str, length: int) -> list[str]:
+    return wrapped(printable(text), length).split("\n")
+
+
+def _width(line: str) -> float:
+    """A generous estimate for Computer Modern, in ems."""
+    width = 0.0
+    for character in unicodedata.normalize("NFKC", line):
+        if character in " .,:;()[]fijl":
+            width += 0.35
+        elif character in "mwMW" or not character.isascii():
+            width += 1.0
+        else:
+            width += 0.52 if character.islower() or character.isdigit() else 0.78
+    return width
+
+
+def _pages(rows: list[Row]) -> Iterator[list[Row]]:
+    page: list[Row] = []
+    lines = 0
+    for row in rows:
+        height = max(map(len, row))
+        if page and lines + height > PAGE_LINES:
+            yield page
+            page, lines = [], 0
+        page.append(row)
+        lines += height
+    yield page
+
+
+def _row(row: Row) -> Iterator[str]:
+    for line in range(max(map(len, row))):
+        yield (
+            " & ".join(latex_text(cell[line]) if line < len(cell) else "" for cell in row) + r" \\"
+        )
+
+
+def _tabular(header: Row, rows: list[Row], notes: Sequence[str]) -> str:
+    width = len(header)
+    lines = [rf"\noindent\begin{{tabular}}{{{'l' * width}}}", r"\toprule", *_row(header)]
+    lines += [r"\midrule", *(line for row in rows for line in _row(row)), r"\bottomrule"]
+    lines += [
+        rf"\multicolumn{{{width}}}{{l}}{{\footnotesize {latex_text(line)}}} \\"
+        for note in notes
+        for line in _lines(note, NOTE_LENGTH)
+    ]
+    return "\n".join([*lines, r"\end{tabular}", ""])

@@ -1,17 +1,25 @@
 """File names made from users' words."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+
+MOST_CHARACTERS = 90
+# File systems allow 255 bytes, and a number and a suffix may follow.
+MOST_BYTES = 180
 
 
 def file_stems(names: Iterable[str]) -> list[str]:
-    """Distinct names in lower-case ASCII, which every file system and LaTeX accept."""
-    stems: dict[str, None] = {}
+    """Lower-case letters and digits of any script, distinct also where case is ignored."""
+    stems: dict[str, str] = {}
     for name in names:
-        stem = base = re.sub(r"[^a-z0-9]+", "_", name.lower())[:90].strip("_")
+        words = re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).lower())
+        cut = words[:MOST_CHARACTERS].encode()[:MOST_BYTES].decode(errors="ignore")
+        stem = base = cut.strip("_")
         count = 1
-        while stem in stems:
+        # Upper case also joins letters with two lower-case forms, such as σ and ς.
+        while stem.upper() in stems:
             count += 1
             stem = f"{base}_{count}"
-        stems[stem] = None
-    return list(stems)
+        stems[stem.upper()] = stem
+    return list(stems.values())

@@ -57,8 +57,11 @@ def junit_xml(outcomes: Sequence[Outcome]) -> bytes:
             time=f"{outcome.seconds:.3f}",
         )
         if outcome.exit_code:
-            message = _text(outcome.error or " ".join(outcome.missed))
-            ElementTree.SubElement(case, "error" if outcome.error else "failure", message=message)
+            lines = outcome.error.split("\n") if outcome.error else outcome.missed
+            lines = [_text(line) for line in lines]
+            tag = "error" if outcome.error else "failure"
+            # Some CI systems show only the message, and others only the text.
+            ElementTree.SubElement(case, tag, message=" ".join(lines)).text = "\n".join(lines)
         elif outcome.skipped:
             ElementTree.SubElement(case, "skipped", message=outcome.status)
         if outcome.run:

@@ -3,9 +3,10 @@
 import errno
 import re
 import shutil
+import sys
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,15 +14,28 @@ from geoml_cli.errors import GeomlError, InputError
 from geoml_cli.runs.files import UNFINISHED
 
 
-def check_writable(out: Path) -> None:
-    """Before training, so that no work is lost to a bad `--out`."""
+def check_writable(out: Path, option: str = "--out") -> None:
+    """Before training, so that no work is lost to a bad option."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
         raise InputError(
-            f"Cannot write runs to {out} ({error.strerror}). Choose another folder with --out."
+            f"Cannot write to {out} ({error.strerror}). Choose another folder with {option}."
         ) from None
+
+
+def check_encodable(names: Iterable[str]) -> None:
+    """Before training, as these become file names, which a locale such as Latin-1 restricts."""
+    encoding = sys.getfilesystemencoding()
+    for name in names:
+        try:
+            folder_name(name).encode(encoding)
+        except UnicodeEncodeError:
+            raise InputError(
+                f"'{name}' cannot be part of a file name in this locale's encoding, {encoding}. "
+                "Set PYTHONUTF8=1, or use a UTF-8 locale."
+            ) from None
 
 
 def publish(out: Path, name: str, write: Callable[[Path], None]) -> Path:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -176,6 +177,54 @@ def test_the_json_schema_accepts_the_shipped_configs_and_catches_typos(geoml):
         jsonschema.validate(yaml_io.parse(path.read_text(encoding="utf-8"), "")[0], schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(yaml_io.parse(BASE.replace("gamma", "gama"), "")[0], schema)
+
+
+@pytest.mark.parametrize(
+    ("change", "valid"),
+    [
+        ("split: {folds: 5}", True),
+        ("split: {test_size: 0.2}", True),
+        ("split: {path: new.csv, skip_lines: 3}", True),
+        ("split: {method: null, repeats: null}", True),
+        ("split: {}", True),
+        ("{split: null, seed: null, charts: null, preprocess: {scale: null}}", True),
+        ("data: {path: t.csv, target: 1, features: [a], missing: -999, header_lines: 2}", True),
+        ("models: {m: {type: svm, params: null, tune: {method: grid, folds: null}}}", True),
+        ("split: {folds: 5, test_size: 0.2}", False),
+        ("split: {method: loo, folds: 5}", False),
+        ("split: {folds: 1}", False),
+        ("split: {fold: null}", False),
+        ("models: {m: {type: svm, tune: {folds: 3}}}", False),
+        ("data: null", False),
+    ],
+)
+def test_the_json_schema_agrees_with_the_loader(geoml, base, change, valid):
+    config = yaml_io.parse(BASE, "")[0] | yaml_io.parse(change, "")[0]
+    assert verdicts(geoml, base, config) == (valid, valid)
+
+
+def test_the_json_schema_accepts_the_manuals_examples(geoml, base):
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    loaded = 0
+    for block in re.findall(r"^```yaml\n(.*?)^```", text, re.M | re.S):
+        config = yaml_io.parse(BASE, "")[0] | yaml_io.parse(block, "")[0]
+        config.pop("extends", None)
+        by_loader, by_schema = verdicts(geoml, base, config)
+        assert by_schema or not by_loader, block
+        loaded += by_loader
+    assert loaded >= 3
+
+
+def verdicts(geoml, path, config):
+    """Whether the loader accepts the config, and whether the schema does."""
+    by_schema = jsonschema.Draft202012Validator(json.loads(geoml("schema").out)).is_valid(config)
+    path.write_text(yaml_io.dump(config), encoding="utf-8")
+    try:
+        load_config(path)
+    except InputError:
+        return False, by_schema
+    return True, by_schema
 
 
 KEYS = """

@@ -55,6 +55,8 @@ def test_a_batch_goes_on_past_a_failure_and_exits_with_the_worst_code(write_conf
     cases = ElementTree.parse(tmp_path / "ci/junit.xml").findall(".//testcase")
     assert [case[0].tag for case in cases] == ["error", "failure", "system-out"]
     assert cases[1].get("name") == "<gated>\\x1b"
+    assert cases[0][0].text == cases[0][0].get("message")
+    assert "Gate MISSED: m.test.accuracy" in cases[1][0].text
 
 
 def test_a_batch_validates_everything_before_it_trains(write_config, run, tmp_path):

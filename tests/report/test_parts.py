@@ -12,7 +12,7 @@ from geoml_cli.report.figures.features import bin_edges
 from geoml_cli.report.figures.grades import reliability
 from geoml_cli.report.figures.roc import mean_curve
 from geoml_cli.report.figures.values import density
-from geoml_cli.report.latex import latex_text
+from geoml_cli.report.latex_text import latex_text
 from geoml_cli.report.names import file_stems
 from geoml_cli.report.panel import Plot, shortened, wrapped
 from geoml_cli.report.render import render
@@ -20,7 +20,10 @@ from geoml_cli.report.render import render
 
 def test_file_names_are_safe_and_distinct():
     names = ["box ../E", "box e", "box 岩性", "box 埋深", "box 2"]
-    assert file_stems(names) == ["box_e", "box_e_2", "box", "box_2", "box_2_2"]
+    assert file_stems(names) == ["box_e", "box_e_2", "box_岩性", "box_埋深", "box_2"]
+    assert file_stems(["σ", "Σ", "ς", "e\u0301", "é"]) == ["σ", "σ_2", "ς_3", "é", "é_2"]
+    long = file_stems(["岩" * 200 + "a", "岩" * 200 + "b"])
+    assert long == ["岩" * 60, "岩" * 60 + "_2"]
 
 
 def test_latex_shows_text_as_it_is():

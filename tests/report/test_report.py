@@ -34,8 +34,9 @@ def figures(folder):
 
 def test_a_figure_appears_where_its_data_is(awkward):
     assert figures(awkward) == {
-        *("chart_1_b_knn", "rows", "calibration_knn", "bas_knn", "tuning_knn_n_neighbors"),
-        *("confusion_test_knn", "confusion_train_knn", "box", "box_b", "histogram", "histogram_b"),
+        *("chart_1_σ_θ_b_knn", "rows", "calibration_knn", "bas_knn", "tuning_knn_n_neighbors"),
+        *("confusion_test_knn", "confusion_train_knn", "box_σ_θ", "box_b"),
+        *("histogram_σ_θ", "histogram_b"),
         *("roc_test", "roc_test_knn", "roc_train", "roc_train_knn"),
     }
 
@@ -79,7 +80,6 @@ def test_the_report_holds_no_path_or_version(awkward):
 
 
 def test_report_gives_the_same_bytes_whatever_the_settings(awkward, copy, tmp_path):
-    (copy / "figures/stale.svg").write_text("old")
     shutil.rmtree(copy / "tables")
     (tmp_path / "matplotlibrc").write_text(
         "font.size: 20\ntext.usetex: True\nsavefig.bbox: tight\n"
@@ -100,10 +100,45 @@ def test_a_failed_report_leaves_the_run_as_it_was(geoml, awkward, copy, monkeypa
     result = geoml("report", copy)
     assert (result.code, "No space left" in result.err) == (3, True)
     assert contents(copy) == contents(awkward)
-    assert not list(copy.glob(".*"))
+    assert not list(copy.glob(".unfinished*"))
 
 
-@pytest.mark.parametrize("name", ["models/_knn/roc.csv", "charts/1_b_knn/grid.csv"])
+def test_report_keeps_users_files_and_drops_its_own_stale_ones(geoml, run_study):
+    run = run_study(measured(30)[["a", "y"]], {"m": {"type": "linear"}})
+    assert geoml("report", run, "--format", "pdf", "--jobs", 1).code == 0
+    run = run.rename(run.with_name("moved"))
+    mine = ["figures/map.svg", "figures/rows_m.svg", "figures/errors_m.pdf", "tables/results.tex"]
+    for name in mine:
+        (run / name).write_text("mine")
+    result = geoml("report", run, "--jobs", 1)
+    assert [(run / name).read_text() for name in mine] == ["mine"] * 4
+    assert [path.name for path in run.glob("figures/*.pdf")] == ["errors_m.pdf"]
+    assert (result.code, result.err.count("was kept")) == (0, 2)
+
+
+def test_a_report_without_a_record_is_rebuilt_and_nothing_is_lost(geoml, awkward, copy):
+    shutil.rmtree(copy / ".geoml")
+    (copy / "figures/box_σ_θ.svg").rename(copy / "figures/box.svg")
+    page = (copy / "report.html").read_bytes().replace("box_σ_θ.svg".encode(), b"box.svg")
+    (copy / "report.html").write_bytes(page)
+    shutil.copyfile(copy / "figures/box_b.svg", copy / "figures/for_paper.svg")
+    for name in ("figures/rows.svg", "tables/notes.md", "tables/results.tex"):
+        (copy / name).write_text("mine")
+    assert geoml("report", copy, "--jobs", 1).code == 0
+    assert figures(copy) == figures(awkward) | {"for_paper"}
+    for name in ("figures/rows.svg", "tables/notes.md", "earlier_report/tables/results.tex"):
+        assert (copy / name).read_text() == "mine"
+    for name in ("report.html", "tables/results.tex"):
+        assert (copy / name).read_bytes() == (awkward / name).read_bytes()
+
+
+def test_an_error_in_drawing_is_not_blamed_on_the_run(geoml, copy, monkeypatch):
+    monkeypatch.setattr(build.roc, "galleries", lambda source: {}["oops"])
+    result = geoml("report", copy)
+    assert (result.code, "damaged" in result.err) == (3, False)
+
+
+@pytest.mark.parametrize("name", ["models/_knn/roc.csv", "charts/1_σ_θ_b_knn/grid.csv"])
 def test_a_damaged_file_is_named(geoml, copy, name):
     (copy / name).write_bytes((copy / name).read_bytes().replace(b"0.", b"x."))
     result = geoml("report", copy)

@@ -1,0 +1,127 @@
+"""Replaces only what geoml wrote. A hidden record beside the files holds their digests."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from geoml_cli.errors import GeomlError, InputError
+from geoml_cli.runs.files import UNFINISHED, write_json
+
+RECORDS = ".geoml"
+
+
+def digest(path: Path) -> str | None:
+    """Of a file's bytes, or None where there is no file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_under(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
+
+
+class Output:
+    """Files in a folder that are written together: a report, a chart or a single file.
+
+    Each output has its own record, so commands that share a folder can run side by side.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder = folder
+        self.record = folder / RECORDS / hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+        self.digests = _read_record(self.record)
+
+    def is_users(self, name: str) -> bool:
+        """Whether something stands there that geoml did not write, or that has since changed."""
+        path = self.folder / name
+        if not os.path.lexists(path):
+            return False
+        return path.is_symlink() or name not in self.digests or digest(path) != self.digests[name]
+
+    def check(self, names: Iterable[str], protected: Sequence[Path], force: bool) -> None:
+        """Refuses to write over users' files unless forced, and over runs and inputs always."""
+        for name in names:
+            path = self.folder / name
+            _check_place(path, protected)
+            if not force and self.is_users(name):
+                raise InputError(
+                    f"This would overwrite {path}, which geoml did not write or which has been "
+                    "changed since. Choose another name, or add --force to replace it."
+                )
+
+    @contextmanager
+    def replacing(self) -> Iterator[Path]:
+        """A folder to write in. If all goes well, its files take the place of the earlier ones."""
+        staging = self.folder / f"{UNFINISHED}{uuid.uuid4().hex}"
+        try:
+            staging.mkdir(parents=True)
+            yield staging
+            self.record.parent.mkdir(exist_ok=True)
+            try:
+                self._move_in(staging)
+            finally:
+                # Also after a failure halfway, such as a file held open by another program.
+                write_json(staging / RECORDS, dict(sorted(self.digests.items())))
+                (staging / RECORDS).replace(self.record)
+        except OSError as error:
+            raise GeomlError(f"Could not write into {self.folder}: {error.strerror}.") from None
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _move_in(self, staging: Path) -> None:
+        names = files_under(staging)
+        for stale in self.digests.keys() - names:
+            if not self.is_users(stale):
+                (self.folder / stale).unlink(missing_ok=True)
+            del self.digests[stale]
+        for name in names:
+            place, written = self.folder / name, digest(staging / name)
+            place.parent.mkdir(exist_ok=True)
+            (staging / name).replace(place)
+            self.digests[name] = written
+
+
+def check_file(path: Path, protected: Sequence[Path], force: bool) -> None:
+    Output(path.parent, path.name).check([path.name], protected, force)
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` once it is whole."""
+    with Output(path.parent, path.name).replacing() as staging:
+        yield staging / path.name
+
+
+def _read_record(path: Path) -> dict[str, str | None]:
+    """Without a readable record, no file counts as geoml's. It cannot point outside its folder."""
+    try:
+        entries = json.loads(path.read_bytes()).items()
+    except (OSError, ValueError, AttributeError):
+        return {}
+    return {
+        name: written
+        for name, written in entries
+        if not Path(name).anchor and ".." not in Path(name).parts
+    }
+
+
+def _check_place(path: Path, protected: Sequence[Path]) -> None:
+    """`protected` holds input files and run folders."""
+    if path.is_dir() or any(parent.is_file() for parent in path.parents):
+        raise InputError(f"Cannot write {path}: a folder or file is in the way. Rename either.")
+    for folder in (*path.resolve().parents, *(path.parent.resolve() / path.name).parents):
+        if all((folder / name).is_file() for name in ("metrics.json", "provenance.json")):
+            raise InputError(f"{path} is inside the run {folder}. Choose a place outside it.")
+    if found := digest(path):
+        # Compared by content, since a copied or moved table is no longer where the run says.
+        inputs = [*protected, *(copy for run in protected for copy in run.glob("input/*"))]
+        if found in map(digest, inputs):
+            raise InputError(f"{path} holds an input, which is never replaced. Use another name.")

@@ -1,0 +1,47 @@
+import shutil
+import subprocess
+
+import pytest
+
+from geoml_cli.report.latex import latex
+from geoml_cli.runs.tables import SYNTHETIC, Grid
+
+DOCUMENT = (
+    r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+)
+GREEK = [chr(code) for code in [*range(0x391, 0x3A2), *range(0x3A3, 0x3AA), *range(0x3B1, 0x3CA)]]
+SIGNS = "≥ ≤ ≠ ± × Ⅳ ⅲ m³ s⁻¹ σ₁ µ Ω ℃ ° ㎡ （５～６） ① ½ φ′ ☃ é ñ ß – “a” [x] * \\ & %"
+GRIDS = {
+    "symbols": Grid(["name", "value"], [[text, "1"] for text in [*GREEK, *SIGNS.split()]]),
+    "wide": Grid(["metric", *(f"model {n}" for n in range(20))], [["rmse", *["0.123"] * 20]]),
+    "long": Grid(["row", "grade"], [[str(n), "H"] for n in range(200)]),
+    "long cells": Grid(["model", "class", "params"], [["W" * 60, "M" * 50, "gamma 1, " * 30]] * 2),
+}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.parametrize("name", GRIDS)
+def test_a_table_compiles_and_stays_on_the_page(name, tmp_path):
+    (tmp_path / "table.tex").write_text(latex(GRIDS[name], [SYNTHETIC]), encoding="utf-8")
+    (tmp_path / "paper.tex").write_text(DOCUMENT)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout
+
+
+def test_symbols_keep_their_meaning():
+    text = latex(Grid(["σ₁ ≥ 1½", "kg/m³"], [["Ⅳ", "20℃"]]))
+    assert r"$\sigma$\textsubscript{1} $\geq$ 1 1/2 & kg/m\textsuperscript{3}" in text
+    assert r"IV & 20$^\circ$C" in text
+
+
+def test_each_part_names_its_rows_and_keeps_errors_with_their_model():
+    header = ["row", *(name for n in range(6) for name in (f"model{n}", "abs. error"))]
+    parts = latex(Grid(header, [["case7", *map(str, range(12))]])).split(r"\par")
+    assert len(parts) > 1
+    cells = []
+    for part in parts:
+        assert "row & model" in part
+        cells += part.split("case7 & ")[1].split(r" \\")[0].split(" & ")
+    assert cells == list(map(str, range(12)))
