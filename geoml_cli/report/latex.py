@@ -10,10 +10,10 @@ from geoml_cli.runs.tables import Grid
 from geoml_cli.text import printable
 
 # The text of LaTeX's article class, in ems and lines, and the space between two columns.
-PAGE_WIDTH, PAGE_LINES, COLUMN_GAP = 32.0, 32, 1.2
+PAGE_WIDTH, PAGE_LINES, COLUMN_GAP = 34.0, 32, 1.2
 # Characters to a line of a cell. The narrow ones break up numbers, so they are a last resort.
 CELL_LENGTHS, NARROW_CELL_LENGTHS = (60, 48, 40, 34, 28, 24), (18, 14, 10, 6)
-HEADER_LENGTH, NOTE_LENGTH = 16, 70
+HEADER_LENGTH, NOTE_LENGTH = 10, 70
 
 # A cell is its lines.
 Row = list[list[str]]
@@ -46,7 +46,7 @@ def _best_layout(grid: Grid) -> Layout:
 
 
 def _layout(grid: Grid, length: int) -> Layout:
-    rows = [[_lines(name, min(length, HEADER_LENGTH)) for name in grid.header]]
+    rows = [[_heading(grid, at, length) for at in range(len(grid.header))]]
     rows += [[_lines(cell, length) for cell in row] for row in grid.rows]
     widths = [
         COLUMN_GAP + max(_width(line) for cell in column for line in cell)
@@ -75,6 +75,13 @@ def _column_groups(header: Sequence[str], start: int) -> list[list[int]]:
         else:
             groups.append([at])
     return groups
+
+
+def _heading(grid: Grid, at: int, length: int) -> list[str]:
+    """Wrapped to about the width of its column's cells, with its words kept whole."""
+    texts = [*grid.header[at].split(), *(row[at] for row in grid.rows)]
+    longest = max(map(len, texts), default=0)
+    return _lines(grid.header[at], min(length, max(HEADER_LENGTH, longest)))
 
 
 def _lines(text: str, length: int) -> list[str]:
