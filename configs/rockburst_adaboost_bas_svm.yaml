@@ -27,13 +27,20 @@ models:
       step: 0.8
       eta: 0.95
       c: 3
+  # The paper reads its 46 rounds and rate of 0.8 off error curves. Here inner folds choose both.
   adaboost_svm:
     type: adaboost
     base: svm
-    params: {n_estimators: 46, learning_rate: 0.8}
+    tune: &rounds_and_rate
+      method: grid
+      folds: 10
+      space:
+        n_estimators: {low: 1, high: 50}
+        learning_rate: &rates [0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
   adaboost_bas_svm:
     type: adaboost
     base: bas_svm
-    params: {n_estimators: 46, learning_rate: 0.8}
+    tune: *rounds_and_rate
     curves:
-      learning_rate: [0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
+      n_estimators: [50]
+      learning_rate: *rates

@@ -27,6 +27,7 @@ Results go to stdout; progress and warnings to stderr. `RUN` is looked up under 
 | 2 | A bad config, table, run folder or argument |
 | 3 | Anything else failed; `GEOML_DEBUG=1` shows the traceback |
 | 130 | Interrupted |
+| 141 | Done, but stdout was closed early, as by `head` |
 """
 
 

@@ -75,7 +75,7 @@ def _checked(run: "Run", keys: dict[str, Any], hold: list[str], spans: dict[str,
         held = dict(_held(text, table.categories) for text in hold)
         ends = {key: list(span) for key, span in spans.items() if span}
         wanted = Chart.model_validate(keys | ends | {"hold": held})
-        check_chart(wanted, table, list(run.metrics["models"]), "")
+        check_chart(wanted, table, run.data["keys"]["derive"], list(run.metrics["models"]), "")
     except ConfigKeyError as error:
         option, _, feature = error.key.partition(".")
         named = f"--{option.replace('_', '-')} {feature}".strip()

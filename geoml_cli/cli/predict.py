@@ -48,6 +48,10 @@ def predict(
             "--set", metavar="data.KEY=VALUE", help="A reading key for TABLE, such as data.sheet."
         ),
     ] = None,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Also predict far outside the training range.")
+    ] = False,
+    force: opt.Force = False,
     as_json: opt.Json = False,
     out: opt.Out = opt.RUNS,
 ) -> None:
@@ -68,26 +72,31 @@ def predict(
     opened = open_run(run, out)
     if output:
         sources = [Path(source["path"]) for source in opened.provenance.get("sources", [])]
-        files.check_output(output, [opened.folder, *sources, *([table] if table else [])])
+        files.check_output(output, [opened.folder, *sources, *([table] if table else [])], force)
     stored = load_model(opened, model)
     predicting.check_confidence(stored, confidence)
-    rows = _new_rows(stored, table, values or [], overrides or [])
+    rows = _new_rows(stored, table, values or [], overrides or [], opened.data["decimal_commas"])
+    predictor = predicting.Predictor(stored, rows, confidence, nearest, extrapolate)
+    if values and predictor.refused:
+        raise InputError(
+            f"This case is {predictor.refused[0]}. Check its units and signs, "
+            "or add --extrapolate to predict all the same."
+        )
     chosen = model is None and len(opened.metrics["models"]) > 1
     tell(f"Model: {stored.name}" + (f", {predicting.why_chosen(stored)}." if chosen else ""))
     warn(predicting.cautions(opened, stored, confidence))
     warn(rows.skipped)
-    header, blocks = files.joined(
-        rows, lambda X: predicting.predict(stored, X, confidence, nearest)
-    )
+    header, blocks = files.joined(rows, predictor.columns)
     if output:
         files.write_file(output, header, blocks)
-        tell(f"Wrote {len(rows.X)} predictions to {output}.")
+        tell(f"Wrote {len(rows.X) - len(predictor.refused)} predictions to {output}.")
     else:
         files.write_stream(sys.stdout, "json" if as_json else "csv", header, blocks)
+    warn(predictor.count_lines())
 
 
 def _new_rows(
-    stored: "StoredModel", table: Path | None, values: list[str], overrides: list[str]
+    stored: "StoredModel", table: Path | None, values: list[str], overrides: list[str], commas: bool
 ) -> "NewRows":
     from geoml_cli.config.load import with_reading_overrides
     from geoml_cli.data.load import load_new_rows, new_rows_from_values
@@ -95,7 +104,7 @@ def _new_rows(
     categories, impute = stored.table.categories, bool(stored.trained.recipe.preprocess.impute)
     if table:
         reading = with_reading_overrides(stored.data.for_other_file(str(table)), overrides)
-        return load_new_rows(stored.data, reading, categories, impute=impute)
+        return load_new_rows(stored.data, reading, categories, impute=impute, decimal_commas=commas)
     given = {
         name.strip(): value for name, equals, value in (v.rpartition("=") for v in values) if equals
     }

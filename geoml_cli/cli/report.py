@@ -29,5 +29,6 @@ def report(
     from geoml_cli.runs.find import open_run
 
     opened = open_run(run, out)
+    opened.check_unedited()
     warn(build_report(opened, opt.workers_for(jobs).jobs, formats or ()))
     say(f"Report: {opened.folder / PAGE}")

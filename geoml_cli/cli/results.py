@@ -17,7 +17,8 @@ def say_results(run: Run) -> None:
         "",
     )
     say_table(*tables.results(metrics))
-    say("", "Test scores with 95% intervals.", tables.conclusion(metrics), *tables.choices(metrics))
+    say("", "Test scores with 95% intervals.", tables.conclusion(metrics))
+    say(*tables.safety(metrics, run.data["ordered"]), *tables.choices(metrics))
     say(*map(tables.gate_line, metrics["gates"]), f"Run: {run.folder}")
 
 
@@ -28,6 +29,8 @@ def say_details(run: Run) -> None:
         for name in run.metrics["models"]:
             header, rows = run.rows(f"models/{name}/confusion_matrix.csv")
             grids.append(tables.Grid([f"{name}: actual \\ predicted", *header[1:]], rows))
+    if (sites := tables.per_site(run.metrics)).rows:
+        grids.append(sites)
     for grid in grids:
         say("")
         say_table(*grid)

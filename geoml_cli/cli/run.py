@@ -132,7 +132,13 @@ def rerun(
 
     old, workers = open_run(run, out), opt.workers_for(jobs, scheduler)
     old.check_inputs()
-    plan = make_plan(load_config(old.path("config.yaml")))
+    given = load_config(old.path("config.yaml"))
+    if old.format == 1:
+        changes = {key: old.config[key] for key in ("preprocess", "models")}
+        changes["data.derive"] = old.config["data"]["derive"]
+        changes["split.identical_rows"] = old.config["split"]["identical_rows"]
+        given = given.changed(changes, str(old.path("config.yaml")))
+    plan = make_plan(given)
     check_writable(out)
     new = _run_one(plan, out, workers, not no_report)
     found = diff(old, new, tolerance, row_tolerance)

@@ -46,13 +46,12 @@ def show(run: opt.RunName, out: opt.Out = opt.RUNS, as_json: opt.Json = False) -
     from geoml_cli.runs.find import open_run
 
     opened = open_run(run, out)
-    with opened.reading("metrics.json"):
-        warn(tables.warnings(opened.metrics, opened.data))
-        if as_json:
-            say_json({"run": str(opened.folder), "metrics": opened.metrics})
-        else:
-            say_results(opened)
-            say_details(opened)
+    warn(tables.warnings(opened))
+    if as_json:
+        say_json({"run": str(opened.folder), "metrics": opened.metrics})
+    else:
+        say_results(opened)
+        say_details(opened)
 
 
 def diff(

@@ -43,7 +43,7 @@ class Reading(Section):
     pad_short_rows: bool = False
     """Reads a row with too few cells as lacking its last ones. Otherwise it is an error."""
     keep_summary_rows: bool = False
-    """Uses rows at the foot that look like totals, means or extremes of the rows above."""
+    """Uses, or predicts, rows that look like totals, means or extremes of the others."""
     drop_incomplete: bool | Literal["target"] = False
     """`true` drops rows that lack a value in use; `target` only those that lack the target."""
     decimal: Literal[".", ","] | None = None

@@ -14,15 +14,15 @@ class Chart(Section):
     """A design chart: a model's predictions over two features, with the others held fixed."""
 
     x: Label
-    """The numeric feature along the horizontal axis."""
+    """The numeric feature, or input of a derived feature, along the horizontal axis."""
     y: Label
-    """The numeric feature along the vertical axis."""
+    """The same for the vertical axis."""
     model: Label | None = None
     """The model to draw. Default: the one that `geoml predict` uses."""
     every_model: bool = False
     """Draws the chart once for each model."""
     hold: dict[Label, int | float | Label] = Field(default={})
-    """Values of the other features. Default: the training rows' median, or commonest category."""
+    """Values of other features or inputs. Default: the training median, or commonest category."""
     log_x: bool = False
     """Makes the horizontal axis logarithmic. Every value of `x` must be above zero."""
     log_y: bool = False

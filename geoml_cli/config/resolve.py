@@ -56,9 +56,9 @@ def preprocess_of(config: Config, name: str) -> Preprocess:
     inherited = preprocess_of(config, model.base) if model.base else config.preprocess
     steps = inherited.model_copy(update=_stated(model.preprocess))
     if declaration_of(config, name).reference:
-        return Preprocess(impute=steps.impute, scale="none")
+        return Preprocess(impute=steps.impute, scale="none", target="none")
     if declaration_of(config, name).scales_itself:
-        return steps.model_copy(update={"scale": "none"})
+        return steps.model_copy(update={"scale": "magnitude"})
     return steps
 
 
@@ -66,6 +66,12 @@ def decision_of(config: Config, name: str) -> Decision:
     if not declaration_of(config, name).learns:
         return Decision()
     return config.decision.model_copy(update=_stated(config.models[name].decision))
+
+
+def calibrates(decision: Decision, model: Model) -> bool:
+    """Expected costs need true probabilities, and `min_recall` must know which row is likelier."""
+    ranks_hazards = decision.min_recall is not None and not model.probabilities
+    return decision.calibrate or decision.costs is not None or ranks_hazards
 
 
 def where_set(config: Config, name: str, section: str, key: str) -> str:
@@ -120,6 +126,9 @@ def _check_preprocess(config: Config, name: str, columns: Columns) -> None:
     if steps.oversample != "none" and columns.task != CLASSIFICATION:
         key = where_set(config, name, "preprocess", "oversample")
         raise ConfigKeyError(key, "oversampling needs classes; in regression, set it to none.")
+    if steps.target == "log" and not columns.positive_target:
+        key = where_set(config, name, "preprocess", "target")
+        raise ConfigKeyError(key, "log needs a measured target that is above 0 in every row.")
     if steps.select and steps.select.keep != "cv" and steps.select.keep > count:
         key = where_set(config, name, "preprocess", "select")
         raise ConfigKeyError(

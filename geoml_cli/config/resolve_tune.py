@@ -25,7 +25,9 @@ def accept(param: Param, key: str, value: Any) -> Any:
 
 
 def resolve_tune(tune: Tune, model: Model, fixed: Params, columns: Columns, key: str) -> Tune:
-    metric = _metric(tune.metric or HEADLINE[columns.task], model, columns, f"{key}.metric")
+    # The acceptance level of kcv is stated as an accuracy, however rare a class is.
+    default = columns.headline if isinstance(tune, Search) else HEADLINE[columns.task]
+    metric = _metric(tune.metric or default, model, columns, f"{key}.metric")
     update: dict[str, Any] = {"metric": metric}
     used = [metric]
     if isinstance(tune, Search):

@@ -30,8 +30,10 @@ class Preprocess(Section):
     """Fills missing values (categories: with the commonest). Without it they are an error."""
     select: Selection | None = None
     """Drops the weakest features."""
-    scale: Literal["minmax", "zscore", "quantile", "none"] = "minmax"
-    """Puts numeric features on one scale."""
+    scale: Literal["minmax", "zscore", "quantile", "magnitude", "none"] = "minmax"
+    """Puts numeric features on one scale. `magnitude` only enlarges those in very small numbers."""
+    target: Literal["zscore", "log", "none"] = "zscore"
+    """In regression, the scale that models are fitted on. Scores are in the target's own unit."""
     oversample: Literal["random", "smote", "none"] = "none"
     """Brings every class up to the largest, with copies or with SMOTE's interpolated rows."""
     smote_neighbors: int = Field(default=5, ge=1)

@@ -38,7 +38,7 @@ class Tuner(Section):
     folds: int = Field(default=10, ge=2)
     """Inner folds, made from the training rows."""
     metric: str | None = None
-    """What is optimised. Default: `accuracy`, or `rmse` in regression."""
+    """What is optimised. Default: `accuracy`; `balanced_accuracy` for a rare hazard; or `rmse`."""
     of_class: Label | None = Field(default=None, alias="class")
     """The class for `recall`, `precision`, `f1` or `auc`. Default: the hazard class."""
 

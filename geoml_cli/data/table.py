@@ -59,3 +59,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """The features, and the inputs of the derived ones."""
+        return self.inputs | dict(zip(self.features, self.X.T, strict=True))
+
+    def sites(self, positions: np.ndarray) -> np.ndarray | None:
+        return None if self.groups is None else np.array(self.groups)[positions]

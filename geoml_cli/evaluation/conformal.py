@@ -1,26 +1,62 @@
-"""Prediction sets and intervals from out-of-fold errors (Vovk 2015, cross-conformal)."""
+"""Prediction sets and intervals from out-of-fold errors (Vovk 2015, cross-conformal).
+
+Each grade has its own threshold (Vovk 2012), so a common grade cannot pay for a rare one. With
+sites, every site counts once (Lee, Barber and Willett 2023), as a new site is one new draw.
+"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from geoml_cli.evaluation.outcomes import Prediction
 
-def rows_needed(confidence: float) -> int:
-    """The fewest out-of-fold rows that can support this confidence."""
+DEFAULT_CONFIDENCE = 0.9
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that a model predicted without having been fitted on them."""
+
+    actual: np.ndarray
+    prediction: Prediction
+    # Each row's site, or None if the table has no groups.
+    sites: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "HeldOut":
+        sites = None if self.sites is None else self.sites[rows]
+        return HeldOut(self.actual[rows], self.prediction.take(rows), sites)
+
+
+def units_needed(confidence: float) -> int:
+    """The fewest rows, or sites, that can support this confidence."""
     return math.ceil(round(confidence / (1 - confidence), 9))
 
 
-def _quantile(strangeness: np.ndarray, confidence: float) -> float:
-    rank = math.ceil(round((len(strangeness) + 1) * confidence, 9))
-    return float(np.sort(strangeness)[rank - 1]) if rank <= len(strangeness) else math.inf
+def supported_confidence(units: int) -> float:
+    """The highest confidence that this many rows or sites can support, in whole percent."""
+    return math.floor(round(100 * units / (units + 1), 9)) / 100
 
 
-def half_width(actual: np.ndarray, predicted: np.ndarray, confidence: float) -> float:
-    return _quantile(np.abs(predicted - actual), confidence)
+def upper_bound(values: np.ndarray, confidence: float, sites: np.ndarray | None) -> float:
+    """A value that a new row's does not exceed, with this confidence.
+
+    It is infinite with too few rows. With too few sites it is the largest value seen at any.
+    """
+    rank = math.ceil(round((len(values) + 1) * confidence, 9))
+    if rank > len(values):
+        return math.inf
+    order = np.argsort(values, kind="stable")
+    if sites is not None:
+        _, site_of, sizes = np.unique(sites, return_inverse=True, return_counts=True)
+        sites_covered = np.cumsum(1 / sizes[site_of[order]])
+        needed = (len(sizes) + 1) * confidence - 1e-9
+        rank = max(rank, int(np.searchsorted(sites_covered, needed)) + 1)
+    return float(values[order[min(rank, len(values)) - 1]])
 
 
-def _strangeness(scores: np.ndarray, ordered: bool) -> np.ndarray:
-    """Rows by classes. Among equal scores, a grade further from the mean one is stranger."""
+def _nonconformity(scores: np.ndarray, ordered: bool) -> np.ndarray:
+    """Rows by classes. Among equal scores, a grade further from the mean grade fits worse."""
     grades, lead = np.arange(scores.shape[1]), scores - scores.min(axis=1, keepdims=True)
     mean = (lead * grades).sum(axis=1) / np.maximum(lead.sum(axis=1), 1e-300)
     distance = np.abs(grades - mean[:, None]) if ordered else 0
@@ -28,18 +64,71 @@ def _strangeness(scores: np.ndarray, ordered: bool) -> np.ndarray:
 
 
 def prediction_sets(
-    known_scores: np.ndarray,
-    known_actual: np.ndarray,
-    scores: np.ndarray,
-    predicted: np.ndarray,
-    confidence: float,
-    ordered: bool,
+    known: HeldOut, new: Prediction, confidence: float, ordered: bool
 ) -> np.ndarray:
     """Rows by classes: whether the class is in the row's set. The predicted class always is."""
-    known = _strangeness(known_scores, ordered)[np.arange(len(known_actual)), known_actual]
-    inside = _strangeness(scores, ordered) <= _quantile(known, confidence)
-    inside[np.arange(len(predicted)), predicted] = True
+    bounds = []
+    for grade in range(new.class_scores.shape[1]):
+        members = known.take(known.actual == grade)
+        misfit = _nonconformity(members.prediction.class_scores, ordered)[:, grade]
+        bounds.append(upper_bound(misfit, confidence, members.sites))
+    inside = _nonconformity(new.class_scores, ordered) <= bounds
+    inside[np.arange(len(inside)), new.predicted] = True
     if ordered:
         # A grade between two that are possible cannot be ruled out.
         return (inside.cumsum(axis=1) > 0) & (inside[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
     return inside
+
+
+def prediction_intervals(
+    known: HeldOut, predicted: np.ndarray, confidence: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper ends. A quantity that never changed sign keeps its sign."""
+    actual, past = known.actual, known.prediction.predicted
+    sign = sign_of(actual)
+    if sign == 0:
+        half = upper_bound(np.abs(past - actual), confidence, known.sites)
+        return predicted - half, predicted + half
+    ends = _positive_intervals(
+        sign * actual, sign * past, sign * predicted, confidence, known.sites
+    )
+    return ends if sign > 0 else (-ends[1], -ends[0])
+
+
+def sign_of(values: np.ndarray) -> int:
+    """1 if the values are all positive or zero, -1 if all negative or zero, else 0."""
+    return int((values > 0).any()) - int((values < 0).any())
+
+
+def _positive_intervals(
+    actual: np.ndarray,
+    past: np.ndarray,
+    predicted: np.ndarray,
+    confidence: float,
+    sites: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Intervals that are symmetric on the scale where the past errors are most even."""
+    least = actual.min()
+    # A quantity that can be zero is shifted, since the scale is logarithmic near zero.
+    shift = actual[actual > 0].min() if least == 0 else 0.0
+    actual, past = actual + shift, np.maximum(past, least) + shift
+    knees = np.geomspace(actual.min(), 10 * actual.max(), 12)
+    knee = max(knees, key=lambda knee: _evenness(actual, past, knee))
+    half = upper_bound(np.abs(_stretch(past, knee) - _stretch(actual, knee)), confidence, sites)
+    centre = _stretch(np.maximum(predicted, least) + shift, knee)
+    lower, upper = (knee * np.logaddexp(0, end) - shift for end in (centre - half, centre + half))
+    # A prediction below every case is still inside its own interval.
+    lower = np.where(predicted > 0, np.minimum(lower, predicted), lower)
+    return np.maximum(lower, least / 1e6), upper
+
+
+def _stretch(values: np.ndarray, knee: float) -> np.ndarray:
+    """The inverse of softplus: logarithmic below the knee, and linear above it."""
+    return values / knee + np.log(-np.expm1(-values / knee))
+
+
+def _evenness(actual: np.ndarray, past: np.ndarray, knee: float) -> float:
+    """The mean log-likelihood of Laplace errors of one size on the stretched scale."""
+    size = np.abs(_stretch(past, knee) - _stretch(actual, knee)).mean()
+    slopes = 1 / (knee * -np.expm1(-actual / knee))
+    return float(np.log(slopes).mean() - np.log(size + 1e-300))

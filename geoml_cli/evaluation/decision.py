@@ -1,9 +1,10 @@
 """From a model's own scores to calibrated probabilities, and to a grade that weighs the risk."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
+
+from geoml_cli.evaluation.conformal import upper_bound
 
 # Added before taking logs, since trees and neighbours give probabilities of exactly 0.
 FLOOR = 0.01
@@ -52,16 +53,17 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def hazard_lead(scores: np.ndarray) -> np.ndarray:
-    """How far the hazard class's score is above the best other's."""
-    return scores[:, -1] - scores[:, :-1].max(axis=1)
+def hazard_threshold(
+    scores: np.ndarray, actual: np.ndarray, sites: np.ndarray | None, min_recall: float
+) -> float:
+    """The hazard score from which to call the hazard, so that new hazard rows are found that often.
 
-
-def hazard_threshold(scores: np.ndarray, actual: np.ndarray, min_recall: float) -> float:
-    """The lead from which to call the hazard, so that a new hazard row is found that often.
-
-    It is a conformal quantile of the hazard rows' leads, and never stricter than the model.
+    It is at most the mean class score, which any winning score reaches, so a row that the model
+    itself would call the hazard still is.
     """
-    leads = np.sort(hazard_lead(scores)[actual == scores.shape[1] - 1])
-    missable = math.floor(round((len(leads) + 1) * (1 - min_recall), 9))
-    return min(0.0, float(leads[max(missable, 1) - 1])) if len(leads) else 0.0
+    is_hazard = actual == scores.shape[1] - 1
+    hazard_scores = scores[is_hazard, -1]
+    if not len(hazard_scores):
+        return float(scores.mean())
+    bound = -upper_bound(-hazard_scores, min_recall, None if sites is None else sites[is_hazard])
+    return float(min(max(bound, hazard_scores.min()), scores.mean() - 1e-12))

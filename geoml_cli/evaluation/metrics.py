@@ -11,6 +11,8 @@ from geoml_cli.evaluation.roc import auc
 Compute = Callable[[Outcomes], np.ndarray]
 CLASSIFICATION, REGRESSION = "classification", "regression"
 HEADLINE = {CLASSIFICATION: "accuracy", REGRESSION: "rmse"}
+# A class is rare if the commonest has more than this many times its rows.
+RARE = 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def accuracy(outcomes: Outcomes) -> np.ndarray:
     return outcomes.mean(outcomes.predicted == outcomes.actual)
 
 
-@metric()
+@metric(interval="share")
 def balanced_accuracy(outcomes: Outcomes) -> np.ndarray:
     """Mean recall of the classes that occur."""
     return mean_of_defined(recall(outcomes))
@@ -89,9 +91,9 @@ def f1(outcomes: Outcomes) -> np.ndarray:
     return ratio(2 * _hits(outcomes), confusion.sum(axis=1) + confusion.sum(axis=2))
 
 
-@metric("auc", per_class=True, undefined_when="it needs rows both in and outside the class")
+@metric("auc", per_class=True, undefined_when="no fold has rows both in and outside the class")
 def class_auc(outcomes: Outcomes) -> np.ndarray:
-    """Area under a class's ROC curve against the rest."""
+    """Area under a class's ROC curve against the rest, averaged over the folds."""
     return auc(outcomes)
 
 
@@ -113,7 +115,7 @@ def f1_macro(outcomes: Outcomes) -> np.ndarray:
     return _macro(outcomes, f1(outcomes))
 
 
-@metric(interval="share", undefined_when="only one class occurs here")
+@metric(interval="share", undefined_when="no fold holds more than one class")
 def auc_macro(outcomes: Outcomes) -> np.ndarray:
     """Mean AUC of the classes that occur."""
     return mean_of_defined(auc(outcomes))
@@ -208,6 +210,24 @@ def max_rel_error(outcomes: Outcomes) -> np.ndarray:
 
 def relative_errors(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return ratio(np.abs(predicted - actual), np.abs(actual))
+
+
+def headline_metric(y: np.ndarray, n_classes: int, ordered: bool) -> str:
+    """The metric that models are compared and tuned on, given the training rows' targets.
+
+    A model wins on accuracy by ignoring a rare hazard, but not on balanced accuracy. Without an
+    order, any class may be the hazard.
+    """
+    if not n_classes:
+        return "rmse"
+    counts = np.bincount(y, minlength=n_classes)
+    hazards = counts[-1] if ordered else counts[counts > 0].min()
+    return "balanced_accuracy" if RARE * hazards < counts.max() else "accuracy"
+
+
+def significant(value: float) -> float:
+    """Rounded, in any unit, so that the order of a sum cannot break a tie."""
+    return float(f"{value:.11e}")
 
 
 def metrics_for(task: str, ordered: bool) -> list[Metric]:

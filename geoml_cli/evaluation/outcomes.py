@@ -2,8 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Prediction(NamedTuple):
+    # Class indices, or values.
+    predicted: np.ndarray
+    # Rows by classes; None in regression.
+    scores: np.ndarray | None
+
+    @property
+    def class_scores(self) -> np.ndarray:
+        assert self.scores is not None, "class scores were asked of a regression"
+        return self.scores
+
+    def take(self, rows: np.ndarray | slice) -> "Prediction":
+        return Prediction(self.predicted[rows], None if self.scores is None else self.scores[rows])
 
 
 @dataclass
@@ -20,6 +36,8 @@ class Outcomes:
     scores: np.ndarray | None = None
     # Stack by rows; None counts each row once.
     weights: np.ndarray | None = None
+    # Each row's fold, where different fits predicted them.
+    folds: np.ndarray | None = None
 
     @classmethod
     def single(
@@ -39,6 +57,12 @@ class Outcomes:
     @property
     def n_classes(self) -> int:
         return self.class_scores.shape[-1]
+
+    @property
+    def rows_by_fold(self) -> list[np.ndarray]:
+        folds = np.zeros(len(self.actual)) if self.folds is None else self.folds
+        order = np.argsort(folds, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(folds[order])) + 1)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean over rows."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoml_cli.evaluation.outcomes import Outcomes, ratio
+from geoml_cli.evaluation.outcomes import Outcomes, mean_of_defined, ratio
 
 
 def _counts(
@@ -34,12 +34,26 @@ def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) 
 
 
 def auc(outcomes: Outcomes) -> np.ndarray:
-    """Stack by classes; undefined for a class that has no rows, or all of them."""
+    """Stack by classes: the mean over the folds that hold rows both in and outside the class.
+
+    The scores of different fits are never ranked against each other. Holding out a class's rows
+    lowers its score in that fold, so pooled folds would understate the area.
+    """
+    weights = outcomes.weights
+    stack = len(outcomes.class_scores) if weights is None else len(weights)
+    by_fold = [np.full((stack, outcomes.n_classes), np.nan)]
+    for rows in outcomes.rows_by_fold:
+        if np.ptp(outcomes.actual[rows]) > 0:
+            fold_weights = None if weights is None else weights[:, rows]
+            by_fold.append(
+                _areas(outcomes.actual[rows], outcomes.class_scores[:, rows], fold_weights)
+            )
+    return mean_of_defined(np.array(by_fold), axis=0)
+
+
+def _areas(actual: np.ndarray, stacked: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     areas = [
-        [
-            _area(outcomes.actual == c, scores[:, c], outcomes.weights)
-            for c in range(scores.shape[1])
-        ]
-        for scores in outcomes.class_scores
+        [_area(actual == grade, scores[:, grade], weights) for grade in range(scores.shape[1])]
+        for scores in stacked
     ]
     return np.concatenate([np.column_stack(per_class) for per_class in areas])

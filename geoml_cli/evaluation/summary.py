@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geoml_cli.evaluation.metrics import Metric
+from geoml_cli.evaluation.metrics import Metric, significant
 from geoml_cli.evaluation.outcomes import Outcomes
 from geoml_cli.evaluation.uncertainty import LEVEL, Jackknife, holm
 
@@ -58,7 +58,7 @@ def compare(
 ) -> dict[str, Any]:
     """Every pair of models on the same rows, the better first, and who is level with the best."""
     estimates = {name: jackknife.estimate(metric, repeats) for name, repeats in models.items()}
-    ranked = sorted(estimates, key=lambda name: -metric.sign * round(estimates[name].value, 12))
+    ranked = sorted(estimates, key=lambda name: -metric.sign * significant(estimates[name].value))
     differences = {(a, b): estimates[a] - estimates[b] for a, b in combinations(ranked, 2)}
     adjusted = holm([jackknife.p_value(difference) for difference in differences.values()])
     pairs = []

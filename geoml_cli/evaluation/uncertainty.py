@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geoml_cli.evaluation.metrics import Metric
+from geoml_cli.evaluation.metrics import Metric, significant
 from geoml_cli.evaluation.outcomes import Outcomes
 
 # More blocks than this are dealt into as many parts, each left out in turn.
@@ -18,7 +18,9 @@ PARTS = 100
 # Large tables need fewer for a steady variance, and each part costs a pass over the rows.
 LARGE_ROWS, LARGE_PARTS = 2_000, 30
 LEVEL = 0.95
-# An interval wider than this says nothing, and is reported as undefined.
+# Two parts can score alike by symmetry alone, which would pass for certainty.
+FEWEST_PARTS = 3
+# An interval wider than this, or of no width, says nothing and is reported as undefined.
 WIDEST_FACTOR = 1e4
 
 
@@ -31,7 +33,8 @@ class Estimate:
     without: np.ndarray
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.without - other.without)
+        equal = significant(self.value) == significant(other.value)
+        return Estimate(0.0 if equal else self.value - other.value, self.without - other.without)
 
 
 class Jackknife:
@@ -52,7 +55,7 @@ class Jackknife:
         return Estimate(float(value), np.array(without))
 
     def std_error(self, estimate: Estimate) -> float:
-        if self.parts < 2:
+        if self.parts < FEWEST_PARTS:
             return math.nan
         variance = (self.parts - 1) * estimate.without.var(axis=1).mean()
         return math.sqrt(variance * self.inflation)
@@ -72,7 +75,7 @@ class Jackknife:
         # Errors are positive and skewed, and so is 1 - R², so their interval is a factor wide.
         size = 1 - value if metric.interval == "r2" else value
         reach = self.critical * error / size if size > 0 else 0.0
-        if reach > math.log(WIDEST_FACTOR):
+        if not 1e-9 < reach <= math.log(WIDEST_FACTOR):
             return None
         factor = math.exp(reach)
         low, high = size / factor, size * factor
@@ -92,7 +95,7 @@ class Jackknife:
         from scipy.special import stdtr
 
         error = self.std_error(difference)
-        if math.isnan(error) or abs(difference.value) < 1e-12:
+        if math.isnan(error) or difference.value == 0:
             return 1.0
         # With few rows, all may favour one model by luck; a sign test bounds the evidence.
         floor = 2.0 ** (1 - self.parts)

@@ -54,7 +54,8 @@ def _with_steps(study: Study, steps: Preprocess, table: Table, blocks: np.ndarra
 def _prepared_table(study: Study, steps: Preprocess) -> Table:
     """The whole table, test rows and all, put through preprocessing."""
     everything = study.training(Split.of_all(study.table))
-    prepared = prepare(study.table, everything.with_feature_count(steps)[0], everything.seed())
+    steps = everything.with_feature_count(steps)[0].model_copy(update={"target": "none"})
+    prepared = prepare(study.table, steps, everything.seed())
     X, y = prepared.rows.with_copies()
     return replace(
         study.table,

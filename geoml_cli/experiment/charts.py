@@ -1,6 +1,6 @@
 """Design charts: a model's predictions over two features, saved for report/ to draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -10,15 +10,16 @@ import numpy as np
 
 from geoml_cli.config.report_schema import Chart
 from geoml_cli.data.table import Table
+from geoml_cli.derived import inputs_of, with_derived
 from geoml_cli.errors import ConfigKeyError
-from geoml_cli.experiment.recipe import Prediction
+from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.experiment.stored_model import StoredModel, load_model
 from geoml_cli.report import contours
 from geoml_cli.report.names import file_stems
 from geoml_cli.runs.files import write_csv, write_json
 from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import spelt
-from geoml_cli.text import loose, suggestion
+from geoml_cli.text import listing, loose, suggestion
 
 STEPS = 100
 # How far an axis runs past the cases, as a share of their range.
@@ -46,7 +47,9 @@ class Axis:
         return (values - self.low) / (self.high - self.low)
 
 
-def check_chart(chart: Chart, table: Table, models: Sequence[str], key: str) -> None:
+def check_chart(
+    chart: Chart, table: Table, derive: Mapping[str, str], models: Sequence[str], key: str
+) -> None:
     """Refuses what cannot be drawn. `key` is the start of each key's name in messages."""
     if chart.model is not None and chart.model not in models:
         raise ConfigKeyError(
@@ -56,12 +59,16 @@ def check_chart(chart: Chart, table: Table, models: Sequence[str], key: str) -> 
         raise ConfigKeyError(f"{key}every_model", "give either model or every_model, not both.")
     if chart.x == chart.y:
         raise ConfigKeyError(f"{key}y", f"{chart.y} is on both axes; choose two features.")
-    _axes(chart, table, key)
-    _stated(chart, table, key)
+    Layout(chart, table, derive, np.arange(len(table)), key).features(_grid_points())
+
+
+def _grid_points() -> np.ndarray:
+    steps = np.arange(STEPS + 1.0)
+    return np.column_stack([along.ravel() for along in np.meshgrid(steps, steps)])
 
 
 def _known(table: Table, feature: str, positions: Any = slice(None)) -> np.ndarray:
-    values = table.X[positions, table.features.index(feature)]
+    values = table.columns.get(feature, np.full(len(table), np.nan))[positions]
     return values[~np.isnan(values)]
 
 
@@ -71,7 +78,7 @@ def _axes(chart: Chart, table: Table, key: str = "") -> tuple[Axis, Axis]:
 
 def _axis(chart: Chart, side: str, table: Table, key: str) -> Axis:
     feature, log, span = (getattr(chart, name) for name in (side, f"log_{side}", f"{side}_range"))
-    numeric = [name for name in table.features if name not in table.categories]
+    numeric = [name for name in table.columns if name not in table.categories]
     if feature not in numeric:
         problem = f"{feature} is not a numeric feature. {suggestion(feature, numeric)}"
         problem += " `charts: null` removes the charts." if key else ""
@@ -95,7 +102,7 @@ def _axis(chart: Chart, side: str, table: Table, key: str) -> Axis:
 
 def _stated(chart: Chart, table: Table, key: str = "") -> dict[str, float]:
     """The values under `hold`, as they stand in `Table.X`."""
-    others = [name for name in table.features if name not in (chart.x, chart.y)]
+    others = [name for name in table.columns if name not in (chart.x, chart.y)]
     stated: dict[str, float] = {}
     for name, value in chart.hold.items():
         at, levels = f"{key}hold.{name}", table.categories.get(name)
@@ -117,18 +124,39 @@ def _category(text: str, levels: tuple[str, ...], key: str) -> int:
     return levels.index(text if text in levels else alike[0])
 
 
-class Plane:
-    """A model over two axes. Points are given in grid steps, as rows of x and y."""
+class Layout:
+    """The features at each point of a chart. Points are given in grid steps, as rows of x and y.
 
-    def __init__(self, model: StoredModel, chart: Chart) -> None:
-        self.model, self.table = model, model.table
-        self.axes = _axes(chart, self.table)
-        self.columns = [self.table.features.index(axis.feature) for axis in self.axes]
-        self.stated = _stated(chart, self.table)
-        self.row = np.array([self._held(name) for name in self.table.features], dtype=float)
+    Derived features are computed from their inputs, exactly as `predict` computes them.
+    """
+
+    def __init__(
+        self,
+        chart: Chart,
+        table: Table,
+        derive: Mapping[str, str],
+        fitted: np.ndarray,
+        key: str = "",
+    ) -> None:
+        self.table, self.fitted, self.key = table, fitted, key
+        self.axes = _axes(chart, table, key)
+        self.stated = _stated(chart, table, key)
+        keys = {chart.x: "x", chart.y: "y"} | {name: f"hold.{name}" for name in self.stated}
+        # A formula such as `depth: depth / 1000` only changes a unit, and names the feature.
+        given = {name for name in table.features if name in keys or name in table.inputs}
+        self.formulas = {name: text for name, text in derive.items() if name not in given}
+        needed = inputs_of(self.formulas, table.features)
+        for name in (name for name in keys if name in derive and name not in table.inputs):
+            inputs = inputs_of(
+                {n: t for n, t in derive.items() if n == name or n not in given}, [name]
+            )
+            if set(inputs) <= {*needed, *keys}:
+                problem = f"{name} follows from {listing(inputs)}, which the model also depends on."
+                raise ConfigKeyError(key + keys[name], f"{problem} Use those in its place.")
+        self.held = {name: self._held(name) for name in needed if name not in (chart.x, chart.y)}
 
     def _held(self, name: str) -> float:
-        known = _known(self.table, name, self.model.positions)
+        known = _known(self.table, name, self.fitted)
         if name in self.stated or not len(known):
             return self.stated.get(name, np.nan)
         if name in self.table.categories:
@@ -138,34 +166,44 @@ class Plane:
     def values(self, points: np.ndarray) -> list[np.ndarray]:
         return [axis.value(steps) for axis, steps in zip(self.axes, points.T, strict=True)]
 
+    def features(self, points: np.ndarray) -> np.ndarray:
+        """Laid out as `Table.X`."""
+        columns = {name: np.full(len(points), float(value)) for name, value in self.held.items()}
+        columns |= {a.feature: v for a, v in zip(self.axes, self.values(points), strict=True)}
+        columns = with_derived(self.formulas, columns)
+        for name in self.table.features:
+            if name in self.formulas and not np.isfinite(columns[name]).all():
+                problem = f"{name} has no value on part of the chart. Narrow x_range or y_range."
+                raise ConfigKeyError(f"{self.key}x_range", problem)
+        return np.column_stack([columns[name] for name in self.table.features])
+
+
+class Plane(Layout):
+    """A model over a chart's axes."""
+
+    def __init__(self, model: StoredModel, chart: Chart) -> None:
+        super().__init__(chart, model.table, model.data.derive, model.positions)
+        self.model = model
+
     def predict(self, points: np.ndarray) -> Prediction:
-        X = np.tile(self.row, (len(points), 1))
-        X[:, self.columns] = np.column_stack(self.values(points))
-        return self.model.trained.predict(X)
+        return self.model.predict(self.features(points))[0]
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """To the nearest training row, with each axis one long."""
         from scipy.spatial import KDTree
 
-        cases = self.table.X[self.model.positions][:, self.columns]
-        shares = np.column_stack([a.share(c) for a, c in zip(self.axes, cases.T, strict=True)])
+        columns = self.table.columns
+        shares = np.column_stack([a.share(columns[a.feature][self.fitted]) for a in self.axes])
         placed = shares[~np.isnan(shares).any(axis=1)]
         return np.minimum(KDTree(placed).query(points / STEPS)[0], 1)
 
-    def held(self) -> list[dict[str, Any]]:
-        return [
-            self._describe_held(name, value)
-            for at, (name, value) in enumerate(zip(self.table.features, self.row, strict=True))
-            if at not in self.columns
-        ]
-
-    def _describe_held(self, name: str, value: float) -> dict[str, Any]:
-        known = _known(self.table, name, self.model.positions)
+    def describe_held(self, name: str) -> dict[str, Any]:
+        known, value = _known(self.table, name, self.fitted), self.held[name]
         levels = self.table.categories.get(name, ())
         inside = value in known if levels else (known <= value).any() and (known >= value).any()
         return {
             "feature": name,
-            "value": spelt(np.array([value]), levels)[0],
+            "value": spelt(np.array([value], dtype=float), levels)[0],
             "source": "stated" if name in self.stated else "commonest" if levels else "median",
             "outside_range": not inside,
         }
@@ -189,11 +227,10 @@ def save_charts(run: Run, charts: Sequence[Chart]) -> None:
 
 
 def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
-    plane, steps = Plane(model, chart), np.arange(STEPS + 1.0)
-    points = np.column_stack([along.ravel() for along in np.meshgrid(steps, steps)])
+    plane, points = Plane(model, chart), _grid_points()
     prediction = plane.predict(points)
     _save_grid(folder / "grid.csv", plane, points, prediction)
-    surface = prediction.predicted.reshape(len(steps), -1)
+    surface = prediction.predicted.reshape(STEPS + 1, -1)
     levels = [] if model.table.classes else contours.round_levels(surface)
     if model.table.classes:
         boundaries, zones = _zones(plane, surface)
@@ -204,11 +241,14 @@ def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
         _save_outlines(folder / "boundaries.csv", plane, "level", lines)
     x, y = map(asdict, plane.axes)
     about = {"model": model.name, "synthetic": model.data.synthetic, "x": x, "y": y}
-    write_json(folder / "chart.json", about | {"held": plane.held(), "levels": levels})
+    write_json(
+        folder / "chart.json",
+        about | {"held": list(map(plane.describe_held, plane.held)), "levels": levels},
+    )
 
 
 def _zones(plane: Plane, grades: np.ndarray) -> tuple[Outlines, Outlines]:
-    """Each class's boundaries and closed rings. An ordered grade's take in all more severe."""
+    """Each class's boundaries and rings. The zone of an ordered grade includes all worse ones."""
     belongs = np.greater_equal if plane.table.ordered else np.equal
 
     def outlines(grade: int) -> tuple[list[np.ndarray], list[np.ndarray]]:

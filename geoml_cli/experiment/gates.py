@@ -6,7 +6,7 @@ from typing import Any
 from geoml_cli.config.schema import Config
 from geoml_cli.data.table import Table
 from geoml_cli.errors import ConfigKeyError
-from geoml_cli.evaluation.metrics import METRICS, Metric, cost_metric, metrics_for
+from geoml_cli.evaluation.metrics import METRICS, Metric, cost_metric, metrics_for, significant
 from geoml_cli.text import nearest
 
 
@@ -24,6 +24,8 @@ def _paths(config: Config, table: Table) -> dict[str, tuple]:
             yield from ((role, *at, metric.name) for role in ("test", "train") for at in places)
             if metric.interval:
                 yield from (("intervals", metric.name, end) for end in ("low", "high"))
+        yield "test", "coverage"
+        yield from (("test", "per_class", grade, "coverage") for grade in table.classes)
 
     paths = [(name, *rest) for name in config.models for rest in within_model()]
     return {".".join(path): path for path in paths}
@@ -32,6 +34,7 @@ def _paths(config: Config, table: Table) -> dict[str, tuple]:
 def check_gates(config: Config, table: Table) -> None:
     paths = _paths(config, table) if config.require else {}
     shares = [m.name for m in METRICS.values() if m.interval == "share" or m.per_class]
+    shares.append("coverage")
     for name, gate in config.require.items():
         key = f"require.{name}"
         if name not in paths:
@@ -57,8 +60,8 @@ def judge(config: Config, table: Table, models: dict[str, Any]) -> list[dict[str
             value = value[step == "high"] if isinstance(value, tuple) else value and value[step]
         # Rounded, so that a mean of equal scores is not a hair below the bound that it meets.
         passed = value is not None and (
-            (gate.min is None or round(value - gate.min, 12) >= 0)
-            and (gate.max is None or round(value - gate.max, 12) <= 0)
+            (gate.min is None or significant(value) >= significant(gate.min))
+            and (gate.max is None or significant(value) <= significant(gate.max))
         )
         verdicts.append({"key": name, **gate.model_dump(), "value": value, "passed": passed})
     return verdicts

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geoml_cli.config.resolve import decision_of, declaration_of, fitting_order, preprocess_of
+from geoml_cli.config.resolve import (
+    calibrates,
+    decision_of,
+    declaration_of,
+    fitting_order,
+    preprocess_of,
+)
 from geoml_cli.config.schema import Config, Decision
 from geoml_cli.evaluation.decision import Calibration, hazard_threshold
 from geoml_cli.experiment.progress import SILENT, Progress
@@ -15,8 +21,9 @@ from geoml_cli.experiment.tune import Tuning, tuned
 from geoml_cli.models.fitted import Sheet
 from geoml_cli.parallel.crew import each_part
 from geoml_cli.preprocess.prepare import take
+from geoml_cli.preprocess.splits import strata_of
 
-# Prediction sets are steady with this many out-of-fold rows, so further folds are not fitted.
+# Prediction sets are steady with this many out-of-fold rows of each class, so no more are fitted.
 ENOUGH_OUT_OF_FOLD = 1_000
 
 
@@ -71,12 +78,13 @@ def with_decision(training: Training, recipe: Recipe, decision: Decision) -> Rec
         return recipe
     positions, scores = OutOfFold(training, recipe, len(training.table)).all()
     actual, calibration, threshold = training.table.y[positions], None, None
-    # Expected costs are only as good as the probabilities behind them.
-    if decision.calibrate or decision.costs:
+    if calibrates(decision, recipe.model):
         calibration = Calibration.learn(scores, actual, recipe.model.probabilities)
         scores = calibration(scores)
     if decision.min_recall:
-        threshold = hazard_threshold(scores, actual, decision.min_recall)
+        threshold = hazard_threshold(
+            scores, actual, training.table.sites(positions), decision.min_recall
+        )
     return replace(recipe, decision=DecisionRule(calibration, decision.costs, threshold))
 
 
@@ -89,7 +97,11 @@ class OutOfFold:
         self.training = training
         self.recipe = recipe
         pairs = training.pairs(OUT_OF_FOLD) if training.can_be_folded else []
-        covered = np.cumsum([len(held_out) for _, held_out in pairs])
+        strata = np.unique(strata_of(training.table), return_inverse=True)[1]
+        counts = [np.bincount(strata[rows], minlength=strata.max() + 1) for _, rows in pairs]
+        covered = np.cumsum(counts, axis=0).min(axis=1) if pairs else []
+        # Every site is needed, however many rows the first few have.
+        enough = enough if training.table.groups is None else len(training.table)
         self.pairs = pairs[: int(np.searchsorted(covered, enough)) + 1]
 
     def one(self, part: int) -> np.ndarray:

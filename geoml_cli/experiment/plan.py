@@ -13,14 +13,18 @@ from geoml_cli.data.findings import findings
 from geoml_cli.data.load import Loaded, load
 from geoml_cli.data.table import Source, Table
 from geoml_cli.errors import ConfigKeyError
+from geoml_cli.evaluation.metrics import headline_metric
 from geoml_cli.experiment.charts import check_chart
 from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
 from geoml_cli.experiment.split_run import Study
+from geoml_cli.formula import names_in
 from geoml_cli.models.declaration import Columns
 from geoml_cli.preprocess.blocks import find_blocks
 from geoml_cli.preprocess.splits import Split, make_splits, split_notes
+from geoml_cli.runs.files import fingerprint
 from geoml_cli.runs.stored_table import describe
+from geoml_cli.text import loose
 from geoml_cli.versions import result_versions
 
 
@@ -58,20 +62,22 @@ class Plan:
         }
 
     @property
-    def saved_config(self) -> str:
+    def saved_values(self) -> dict[str, Any]:
         values = saved_form(self.config)
         values["data"]["dataset"] = None
         for section, path in zip(("data", "split"), self.inputs, strict=False):
             values[section]["path"] = path
-        return yaml_io.dump(values)
+        return values
+
+    @property
+    def saved_config(self) -> str:
+        return yaml_io.dump(self.saved_values)
 
     @property
     def fingerprint(self) -> str:
         """Equal for two runs with the same config, data and versions."""
-        digest = hashlib.sha256(f"{self.saved_config}{result_versions()}".encode(errors="replace"))
-        for source in self.sources:
-            digest.update(hashlib.sha256(source.content).digest())
-        return digest.hexdigest()
+        digests = [hashlib.sha256(source.content).hexdigest() for source in self.sources]
+        return fingerprint(self.saved_config, result_versions(), digests)
 
 
 def make_plan(given: LoadedConfig) -> Plan:
@@ -80,13 +86,17 @@ def make_plan(given: LoadedConfig) -> Plan:
         blocks = find_blocks(loaded.table, given.config)
         table = _with_features(loaded.table, given.config.data.features)
         numeric = tuple(name for name in table.features if name not in table.categories)
-        config = resolve(given.config, Columns(numeric, table.classes, table.ordered))
+        splits = make_splits(table, blocks, given.config.split, given.config.seed)
+        folded = isinstance(given.config.split, KFold | LeaveOneOut)
+        final = Split.of_all(table) if folded else splits[0]
+        headline = headline_metric(table.y[final.train], len(table.classes), table.ordered)
+        positive = not table.classes and bool(table.y.min() > 0)
+        columns = Columns(numeric, table.classes, table.ordered, positive, headline)
+        config = resolve(given.config, columns)
+        _refuse_hidden_pi(config, loaded)
         check_gates(config, table)
         for at, chart in enumerate(config.charts):
-            check_chart(chart, table, list(config.models), f"charts.{at}.")
-        splits = make_splits(table, blocks, config.split, config.seed)
-        folded = isinstance(config.split, KFold | LeaveOneOut)
-        final = Split.of_all(table) if folded else splits[0]
+            check_chart(chart, table, loaded.derive, list(config.models), f"charts.{at}.")
         found = findings(replace(loaded, table=table), _most_folds(config))
         plan = Plan(
             given.layers.file,
@@ -110,6 +120,15 @@ def _load(config: Config) -> Loaded:
     if not all(split.feature_sets):
         raise ConfigKeyError("split.feature_sets", "each set needs at least one feature.")
     return load(data, split if isinstance(split, TestFile) else None, impute=all(imputes))
+
+
+def _refuse_hidden_pi(config: Config, loaded: Loaded) -> None:
+    """A formula model sees only the features, and would take any other `pi` for the constant."""
+    others = {*loaded.unused, *loaded.table.inputs} - set(loaded.table.features)
+    for name, model in config.models.items():
+        if "pi" in map(loose, others) and "pi" in names_in(model.params.get("expression") or "0"):
+            problem = "pi is also a column. List it in data.features, or write 3.14159265."
+            raise ConfigKeyError(f"models.{name}.params.expression", problem)
 
 
 def _with_features(table: Table, features: list[str]) -> Table:

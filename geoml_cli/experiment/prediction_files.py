@@ -20,11 +20,11 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})
 Blocks = Iterator[list[Sequence[Any]]]
 
 
-def joined(rows: NewRows, predict: Callable[[Any], Sheet]) -> tuple[list[str], Blocks]:
+def joined(rows: NewRows, predict: Callable[[slice], Sheet]) -> tuple[list[str], Blocks]:
     """The header, and blocks of columns made one at a time so that memory stays bounded."""
     pieces = [slice(start, start + PIECE_ROWS) for start in range(0, len(rows.X), PIECE_ROWS)]
-    first = predict(rows.X[pieces[0]])
-    sheets = chain([first], (predict(rows.X[piece]) for piece in pieces[1:]))
+    first = predict(pieces[0])
+    sheets = chain([first], map(predict, pieces[1:]))
     header: list[str] = []
     for name in rows.header:
         while name in first or name in header:

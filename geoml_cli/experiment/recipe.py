@@ -1,24 +1,18 @@
 """A model as it is stored: everything needed to fit it again, in plain values."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from geoml_cli.config.schema import Preprocess
 from geoml_cli.data.table import Table
-from geoml_cli.evaluation.decision import Calibration, hazard_lead
+from geoml_cli.evaluation.decision import Calibration
+from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Params
 from geoml_cli.models.fitted import Fitted, labels_of
 from geoml_cli.preprocess.prepare import Prepared, prepare
-
-
-class Prediction(NamedTuple):
-    # Class indices, or values.
-    predicted: np.ndarray
-    # Rows by classes; None in regression.
-    scores: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -37,10 +31,11 @@ class DecisionRule:
         if self.calibration:
             scores = self.calibration(scores)
         merit = scores if self.costs is None else -(scores[..., None] * self.costs).sum(axis=1)
-        labels = labels_of(merit, ordered)
-        if self.hazard_threshold is not None:
-            labels[hazard_lead(scores) >= self.hazard_threshold] = scores.shape[1] - 1
-        return Prediction(labels, scores)
+        if self.hazard_threshold is None:
+            return Prediction(labels_of(merit, ordered), scores)
+        # The hazard's own score alone decides, so a likelier hazard is never passed over.
+        alarm, hazard = scores[:, -1] >= self.hazard_threshold, scores.shape[1] - 1
+        return Prediction(np.where(alarm, hazard, labels_of(merit[:, :-1], ordered)), scores)
 
 
 @dataclass(frozen=True)
@@ -106,7 +101,7 @@ class Trained:
 
     def own_scores(self, X: np.ndarray) -> np.ndarray:
         scores = self.fitted.scores(self.prepared.transform(X))
-        return self.prepared.widen(scores) if self.prepared.n_classes else scores
+        return self.prepared.restore(scores)
 
     def predict(self, X: np.ndarray) -> Prediction:
         return self.recipe.decision(self.own_scores(X), self.prepared.rows.ordered)

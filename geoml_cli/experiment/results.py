@@ -1,16 +1,22 @@
 """A run's predictions, gathered across its splits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from geoml_cli.evaluation.outcomes import Outcomes
+from geoml_cli.evaluation import coverage
+from geoml_cli.evaluation.conformal import HeldOut
+from geoml_cli.evaluation.outcomes import Outcomes, Prediction
 from geoml_cli.experiment.plan import Plan
-from geoml_cli.experiment.recipe import Prediction
 from geoml_cli.experiment.split_run import ModelResult
 from geoml_cli.preprocess.splits import Split
+
+# Under leave-one-out, coverage is checked on this many parts instead of fold by fold.
+COVERAGE_PARTS = 50
 
 
 def pooled(parts: Sequence[tuple[np.ndarray, Prediction]]) -> tuple[np.ndarray, Prediction]:
@@ -60,11 +66,42 @@ class ModelRun:
     def outcomes(self, positions: np.ndarray, prediction: Prediction) -> Outcomes:
         return Outcomes.single(self.plan.table.y[positions], *prediction)
 
+    def fold_of(self, repeat: int) -> np.ndarray:
+        """The fold in which each tested row of a repeat was tested, in table order."""
+        folds = np.zeros(len(self.plan.table), dtype=int)
+        for split in self.plan.splits:
+            if split.repeat == repeat:
+                folds[split.test] = split.fold
+        return folds[folds > 0]
+
+    @property
+    def repeats(self) -> range:
+        return range(1, self.plan.splits[-1].repeat + 1)
+
     @cached_property
     def by_role(self) -> dict[str, list[Outcomes]]:
         """The outcomes of each repeat. `train` is the final model on its own training rows."""
-        repeats = range(1, self.plan.splits[-1].repeat + 1)
-        return {
-            "train": [self.outcomes(self.plan.final.train, self.final.train)],
-            "test": [self.outcomes(*self.repeat(number)) for number in repeats],
-        }
+        tests = [
+            replace(self.outcomes(*self.repeat(number)), folds=self.fold_of(number))
+            for number in self.repeats
+        ]
+        return {"train": [self.outcomes(self.plan.final.train, self.final.train)], "test": tests}
+
+    def coverage(self) -> dict[str, Any] | None:
+        """Checks each fold's sets or intervals as made from the errors of the other folds."""
+        table, checked = self.plan.table, []
+
+        def held_out(positions: np.ndarray, prediction: Prediction) -> HeldOut:
+            return HeldOut(table.y[positions], prediction, table.sites(positions))
+
+        if self.out_of_fold is None:
+            return None
+        for number in self.repeats:
+            tested, parts = held_out(*self.repeat(number)), self.fold_of(number) % COVERAGE_PARTS
+            for part in np.unique(parts):
+                single = self.plan.final.repeat
+                known = held_out(*self.out_of_fold) if single else tested.take(parts != part)
+                checked.append(
+                    coverage.check_rows(known, tested.take(parts == part), table.ordered)
+                )
+        return coverage.summarise(pd.concat(checked), table.classes, len(self.repeats))

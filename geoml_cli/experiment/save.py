@@ -27,6 +27,8 @@ def save(folder: Path, plan: Plan, runs: dict[str, ModelRun], metrics: dict[str,
     for name, content in plan.inputs.items():
         (folder / name).write_bytes(content)
     write_text(folder / "config.yaml", plan.saved_config)
+    # Users edit config.yaml to run it again, so the record of what was run is kept apart.
+    write_json(folder / "config.json", plan.saved_values)
     write_table(folder, table, plan.description)
     write_csv(folder / "splits.csv", ["repeat", "fold", "row", "role"], _roles(plan))
     predictions = [
@@ -92,7 +94,7 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
         outcomes = run.by_role
         _save_confusion(folder / "confusion_matrix.csv", table, outcomes["test"])
         _save_confusion(folder / "confusion_matrix_train.csv", table, outcomes["train"])
-        header = ["role", "repeat", "class", "threshold", "fpr", "tpr"]
+        header = ["role", "repeat", "class", "threshold", "fpr", "tpr", "fold"]
         write_csv(folder / "roc.csv", header, _roc(table, outcomes))
     else:
         sheets["errors"] = list(_errors(run))
@@ -126,17 +128,15 @@ def _save_confusion(path: Path, table: Table, repeats: list[Outcomes]) -> None:
 
 
 def _roc(table: Table, by_role: dict[str, list[Outcomes]]) -> Iterator[list]:
+    """A curve for each fold, as the scores of different fits cannot be ranked together."""
     for role in ("test", "train"):
         for repeat, outcomes in enumerate(by_role[role], 1):
-            for grade, name in enumerate(table.classes):
-                positive = outcomes.actual == grade
-                if positive.any() and not positive.all():
-                    yield [
-                        role,
-                        repeat,
-                        name,
-                        *roc.curve(positive, outcomes.class_scores[0, :, grade]),
-                    ]
+            for fold, rows in enumerate(outcomes.rows_by_fold, 1):
+                for grade, name in enumerate(table.classes):
+                    positive = outcomes.actual[rows] == grade
+                    if positive.any() and not positive.all():
+                        scores = outcomes.class_scores[0, rows, grade]
+                        yield [role, repeat, name, *roc.curve(positive, scores), fold]
 
 
 def _errors(run: ModelRun) -> Iterator[Sheet]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from geoml_cli.config.resolve import decision_of
 from geoml_cli.evaluation import summary
-from geoml_cli.evaluation.metrics import HEADLINE, Metric
+from geoml_cli.evaluation.metrics import Metric, headline_metric, significant
 from geoml_cli.evaluation.uncertainty import Jackknife
 from geoml_cli.experiment.gates import judge, reported_metrics
 from geoml_cli.experiment.plan import Plan
@@ -21,9 +21,8 @@ from geoml_cli.seeds import Seeds
 def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
     config, table, last = plan.config, plan.table, plan.splits[-1]
     metrics = reported_metrics(config, table)
-    headline = {m.name: m for m in metrics}[
-        "mean_cost" if config.decision.costs else HEADLINE[table.task]
-    ]
+    usual = headline_metric(table.y[plan.final.train], len(table.classes), table.ordered)
+    headline = {m.name: m for m in metrics}["mean_cost" if config.decision.costs else usual]
     tested = np.unique(np.concatenate([split.test for split in plan.splits]))
     jackknife = Jackknife(
         plan.study.blocks[tested], last.fold, last.repeat, Seeds(config.seed).of("intervals")
@@ -67,6 +66,12 @@ def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> 
         undefined |= {f"{role}.{key}": reason for key, reason in reasons.items()}
     scored["intervals"], reasons = summary.intervals(metrics, outcomes["test"], jackknife)
     undefined |= {f"intervals.{key}": reason for key, reason in reasons.items()}
+    scored["sets"] = sets = run.coverage()
+    scored["test"]["coverage"] = sets and sets["coverage"]
+    for grade, values in scored["test"].get("per_class", {}).items():
+        values["coverage"] = sets and sets["per_class"].get(grade)
+    if sets is None:
+        undefined["test.coverage"] = "too few out-of-fold rows for an interval"
     return scored | {
         "undefined": undefined,
         "tuning": run.final.tuning and run.final.tuning.summary,
@@ -81,7 +86,7 @@ def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
         value = np.mean([metric.compute(outcomes)[0] for outcomes in run.held_out()] or 0)
         # A model without features, or whose fit fell short, is the last resort.
         usable = recipe.type != "baseline" and run.final.status == OK
-        return usable, recipe.decision.guards_hazard, metric.sign * round(float(value), 12)
+        return usable, recipe.decision.guards_hazard, metric.sign * significant(float(value))
 
     return max(runs, key=merit)
 

@@ -1,16 +1,18 @@
 """Refits a run's model from its recipe, and proves that it is the model that was scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from geoml_cli.config.data_schema import Data
 from geoml_cli.data.table import Table
 from geoml_cli.errors import GeomlError, InputError
-from geoml_cli.experiment.recipe import Prediction, Recipe, Trained, train
-from geoml_cli.preprocess.prepare import take
+from geoml_cli.evaluation.conformal import HeldOut, sign_of
+from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.experiment.recipe import Recipe, Trained, train
+from geoml_cli.preprocess.prepare import prepare, take
 from geoml_cli.runs.read import Run
-from geoml_cli.runs.stored_table import numbered, read_table
+from geoml_cli.runs.stored_table import read_held_out, read_predictions, read_table
 from geoml_cli.text import suggestion
 from geoml_cli.versions import result_versions
 
@@ -26,9 +28,18 @@ class StoredModel:
     table: Table
     positions: np.ndarray
     trained: Trained
-    # The truth and the predictions for training rows that were held out; empty if there are none.
-    known_actual: np.ndarray
-    known: Prediction
+    known: HeldOut
+
+    def predict(self, X: np.ndarray) -> tuple[Prediction, np.ndarray]:
+        """The predictions, and which of them had a sign that no case has, such as a negative size.
+
+        Those give way to the training value nearest to zero.
+        """
+        prediction, y = self.trained.predict(X), self.table.y[self.positions]
+        sign = 0 if self.table.classes else sign_of(y)
+        impossible = sign * prediction.predicted < 0
+        predicted = np.where(impossible, sign * np.abs(y).min(), prediction.predicted)
+        return Prediction(predicted, prediction.scores), impossible
 
 
 def load_model(run: Run, name: str | None = None) -> StoredModel:
@@ -38,58 +49,31 @@ def load_model(run: Run, name: str | None = None) -> StoredModel:
         raise InputError(
             f"--model {name}: not in this run. {suggestion(name, run.metrics['models'])}"
         )
-    table = read_table(run)
-    with run.reading(f"models/{name}/model.json"):
-        recipe = Recipe.from_json(run.json(f"models/{name}/model.json"))
-        positions = np.flatnonzero(np.isin(table.rows, recipe.rows))
-        if len(positions) != len(recipe.rows):
-            raise run.damaged("data.csv", "it lacks rows that the model was fitted on")
-        trained = train(recipe, take(table, positions))
-        trained.predict(table.X[:1])
+    table, file = read_table(run), f"models/{name}/model.json"
+    run.check_unedited("data.csv", "data.json", "inputs.csv", f"models/{name}/out_of_fold.csv")
+    with run.reading(file):
+        recipe = Recipe.from_json(run.recipe(name))
+    positions = np.flatnonzero(np.isin(table.rows, recipe.rows))
+    if len(positions) != len(recipe.rows):
+        raise run.damaged("data.csv", "it lacks rows that the model was fitted on")
+    # The features that were selected are on record, so the selection is not repeated.
+    features = run.metrics["models"][name]["features"]
+    steps = recipe.preprocess.model_copy(update={"select": None})
+    training = take(table, positions)
+    prepared = prepare(training, steps, recipe.seed, recipe.model.reference, features)
+    trained = train(replace(recipe, preprocess=steps), training, prepared)
     _verify(run, name, table, trained)
-    file = f"models/{name}/out_of_fold.csv"
-    _, actual, known = _read(run, file, table) if run.has(file) else _nothing(table)
+    run.check_unedited(file)
     with run.reading("data.json"):
         data = Data.model_validate(run.data["keys"])
-    return StoredModel(name, data, table, positions, trained, actual, known)
-
-
-def _nothing(table: Table) -> tuple[np.ndarray, np.ndarray, Prediction]:
-    none = table.y[:0]
-    return (
-        none,
-        none,
-        Prediction(none, np.empty((0, len(table.classes))) if table.classes else None),
-    )
-
-
-def _read(
-    run: Run, file: str, table: Table, **only: str
-) -> tuple[np.ndarray, np.ndarray, Prediction]:
-    """Positions in the table, the truth, and the predictions of a file's matching rows."""
-    with run.reading(file):
-        header, rows = run.rows(file)
-        for column, value in only.items():
-            at = header.index(column)
-            rows = [row for row in rows if row[at] == value]
-        cells = dict(zip(header, zip(*rows, strict=True), strict=True))
-        place = {row: at for at, row in enumerate(table.rows.tolist())}
-        scores = [numbered(cells[f"score_{grade}"], ()) for grade in table.classes]
-        return (
-            np.array([place[int(row)] for row in cells["row"]]),
-            numbered(cells["actual"], table.classes),
-            Prediction(
-                numbered(cells["predicted"], table.classes),
-                np.column_stack(scores) if scores else None,
-            ),
-        )
+    return StoredModel(name, data, table, positions, trained, read_held_out(run, name, table))
 
 
 def _verify(run: Run, name: str, table: Table, trained: Trained) -> None:
-    positions, _, stored = _read(run, "predictions.csv", table, model=name, role="final")
+    positions, stored = read_predictions(run, "predictions.csv", table, model=name, role="final")
     fresh = trained.predict(table.X[positions])
-    pairs = [(old, new) for old, new in zip(stored, fresh, strict=True) if old is not None]
-    if all(np.abs(old - new).max() <= TOLERANCE * np.abs(old).max() for old, new in pairs):
+    old, new = (p.class_scores if table.classes else p.predicted for p in (stored, fresh))
+    if np.abs(old - new).max() <= TOLERANCE * np.abs(old).max():
         return
     recorded, installed = run.provenance["versions"], result_versions()
     versions = ", ".join(

@@ -97,6 +97,9 @@ class Columns:
     numeric: tuple[str, ...]
     classes: tuple[str, ...]
     ordered: bool
+    positive_target: bool
+    # What a search optimises unless it is told otherwise.
+    headline: str
 
     @property
     def task(self) -> str:
@@ -124,7 +127,7 @@ class Model:
     takes_base: bool = False
     # A reference model reads features in their own units, never scaled, selected or oversampled.
     reference: bool = False
-    # It needs features in their own units, so `preprocess.scale` is not applied.
+    # It needs features in their own units, so `preprocess.scale` is always `magnitude`.
     scales_itself: bool = False
     # A fixed rule learns nothing, so it is neither calibrated nor given a decision rule.
     learns: bool = True

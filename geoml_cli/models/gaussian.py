@@ -1,5 +1,6 @@
 """Chooses a Gaussian process's kernel settings from few rows without running to extremes."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -12,13 +13,18 @@ ENOUGH_ROWS = 300
 
 
 def most_probable(
-    objective: Callable, start: np.ndarray, bounds: np.ndarray, tied: slice = slice(0)
+    objective: Callable,
+    start: np.ndarray,
+    bounds: np.ndarray,
+    tied: slice = slice(0),
+    warn: bool = True,
 ) -> tuple[np.ndarray, float]:
     """An optimiser for scikit-learn: marginal likelihood with a log-normal prior on each setting.
 
     The `tied` settings, a length scale per feature, are also drawn towards one another.
     """
     from scipy.optimize import minimize
+    from sklearn.exceptions import ConvergenceWarning
 
     strength, centring = np.full(len(start), 0.25), np.eye(len(start))
     strength[tied] = 4
@@ -33,6 +39,8 @@ def most_probable(
     near = np.column_stack([start - REACH, start + REACH])
     options = {"maxiter": 25, "ftol": 1e-4}
     found = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=near, options=options)
+    if warn and not found.success:
+        warnings.warn(found.message, ConvergenceWarning, stacklevel=2)
     return found.x, found.fun
 
 

@@ -27,6 +27,8 @@ class Rows:
     weights: np.ndarray | None = None
     # The features of the rows that a tuner scores on, so that work on them can be cached too.
     held_out: np.ndarray | None = None
+    # Takes values on the scale of `y` back to the target's unit.
+    to_unit: Callable[[np.ndarray], np.ndarray] = np.asarray
     # Work shared by every candidate fitted on these rows.
     cache: dict[Hashable, Any] = field(default_factory=dict)
 

@@ -1,5 +1,6 @@
 """The one way from training rows to what a model is fitted on. It is given no other rows."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,10 @@ from geoml_cli.config.schema import Preprocess
 from geoml_cli.data.table import Table
 from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Params
-from geoml_cli.models.fitted import Fitted
+from geoml_cli.models.fitted import OK, Fitted
 from geoml_cli.models.rows import Rows
 from geoml_cli.preprocess import oversample, selection
+from geoml_cli.preprocess.target import TargetScale
 from geoml_cli.preprocess.transform import Transform
 
 
@@ -24,14 +26,22 @@ class Prepared:
     n_classes: int
     # The feature ranking at each step of elimination.
     rankings: list[dict[str, float]]
+    target: TargetScale
 
     def fit(self, model: Model, params: Params) -> Fitted:
         if self.rows.n_classes == 1:
             return declared()["baseline"].fit(self.rows, {})
-        return model.fit(self.rows, params)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            fitted = model.fit(self.rows, params)
+        if fitted.status == OK and any(w.category.__name__ == "ConvergenceWarning" for w in caught):
+            fitted.status = "did not converge"
+        return fitted
 
-    def widen(self, scores: np.ndarray) -> np.ndarray:
-        """Scores for all of the table's classes; one without training rows never wins."""
+    def restore(self, scores: np.ndarray) -> np.ndarray:
+        """Values in the target's unit, or scores for all classes; an unseen class never wins."""
+        if not self.n_classes:
+            return self.target.inverse_transform(scores)
         if len(self.present) == self.n_classes:
             return scores
         lowest = np.minimum(scores.min(axis=-1, keepdims=True), 0)
@@ -48,11 +58,24 @@ class Prepared:
         return tuple(np.bincount(s, minlength=self.n_classes).tolist() for s in (before, after))
 
 
-def prepare(training: Table, steps: Preprocess, seed: int, all_classes: bool = False) -> Prepared:
+def prepare(
+    training: Table,
+    steps: Preprocess,
+    seed: int,
+    all_classes: bool = False,
+    features: list[str] | None = None,
+) -> Prepared:
     rankings = selection.select(training, steps, seed) if steps.select else []
-    features = [name for name in training.features if not rankings or name in rankings[-1]]
+    features = features or [
+        name for name in training.features if not rankings or name in rankings[-1]
+    ]
     transform = Transform(training, features, steps)
-    X, y, present = transform(training.X), training.y, np.arange(len(training.classes))
+    target = TargetScale() if training.classes else TargetScale.learn(training.y, steps.target)
+    X, y, present = (
+        transform(training.X),
+        target.transform(training.y),
+        np.arange(len(training.classes)),
+    )
     if training.classes and not all_classes:
         present, y = np.unique(y, return_inverse=True)
     if steps.oversample == "smote" and len(present) > 1:
@@ -60,10 +83,12 @@ def prepare(training: Table, steps: Preprocess, seed: int, all_classes: bool = F
     picks = oversample.random_picks(y, seed) if steps.oversample == "random" else np.arange(len(y))
     invented = len(y) - len(training)
     rows = Rows(X, y, len(present), training.ordered, transform.names, picks, invented)
-    return Prepared(transform, rows, present, len(training.classes), rankings)
+    rows.to_unit = target.inverse_transform
+    return Prepared(transform, rows, present, len(training.classes), rankings, target)
 
 
 def take(table: Table, positions: np.ndarray) -> Table:
     """Some rows of a table, without the names that only outputs need."""
     X, y, rows = table.X[positions], table.y[positions], table.rows[positions]
-    return replace(table, X=X, y=y, rows=rows, groups=None, ids=None, test_file_rows=0)
+    groups = table.groups and tuple(table.groups[at] for at in positions.tolist())
+    return replace(table, X=X, y=y, rows=rows, groups=groups, ids=None, test_file_rows=0)

@@ -10,6 +10,7 @@ from geoml_cli.data.table import Table
 from geoml_cli.models.fitted import importance_sheet, labels_of
 from geoml_cli.models.rows import Rows
 from geoml_cli.models.types.forest import RANDOM_FOREST, Forest
+from geoml_cli.preprocess.target import TargetScale
 from geoml_cli.preprocess.transform import Transform
 
 
@@ -28,15 +29,19 @@ def eliminate(training: Table, steps: Preprocess, seed: int) -> Iterator[Step]:
     params = RANDOM_FOREST.defaults(training.task)
     params |= {"n_estimators": steps.select.trees, "random_state": seed}
     features = list(training.features)
+    target = TargetScale() if training.classes else TargetScale.learn(training.y, steps.target)
     while features:
-        transform = Transform(training, features, Preprocess(impute=steps.impute, scale="none"))
+        transform = Transform(
+            training, features, Preprocess(impute=steps.impute, scale="magnitude")
+        )
         rows = Rows(
             transform(training.X),
-            training.y,
+            target.transform(training.y),
             len(training.classes),
             training.ordered,
             transform.names,
             picks=np.arange(len(training)),
+            to_unit=target.inverse_transform,
         )
         forest = Forest(rows, params)
         sheet = importance_sheet(transform.names, forest.importances())
@@ -63,5 +68,5 @@ def errors_by_count(training: Table, held_out: Table, steps: Preprocess, seed: i
         if training.classes:
             errors.append(float(np.mean(labels_of(scores, training.ordered) != held_out.y)))
         else:
-            errors.append(float(np.mean((scores - held_out.y) ** 2)))
+            errors.append(float(np.mean((step.forest.rows.to_unit(scores) - held_out.y) ** 2)))
     return errors[::-1]

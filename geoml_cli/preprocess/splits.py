@@ -116,7 +116,8 @@ def _overlap_notes(table: Table, method: schema.Split, split: Split) -> list[str
         groups = np.unique(table.groups, return_inverse=True)[1]
         overlaps["share a group with"] = np.isin(groups, groups[split.train])
     return [
-        f"Test rows that {relation} a training row, so their scores may be too good: "
+        f"Test rows that {relation} a training row overlap with it, so their scores may be too "
+        "good: "
         f"{listing(table.rows[split.test][is_overlapping[split.test]])}."
         for relation, is_overlapping in overlaps.items()
         if is_overlapping[split.test].any()

@@ -55,6 +55,10 @@ def _fill_values(training: Table, method: str | None) -> np.ndarray | None:
 
 def _affine(X: np.ndarray, scale: str) -> tuple[np.ndarray | float, np.ndarray | float]:
     """Factor and offset. A column that is constant but for rounding is shifted, not stretched."""
+    if scale == "magnitude":
+        # Trees cannot split values less than 1e-7 apart. A power of two changes no digit.
+        spread = np.ptp(X, axis=0)
+        return np.where(spread < 1e-3, 2.0 ** -np.frexp(spread)[1], 1.0), 0.0
     if scale not in ("minmax", "zscore"):
         return 1.0, 0.0
     origin, spread = (X.min(0), np.ptp(X, axis=0)) if scale == "minmax" else (X.mean(0), X.std(0))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of
+from geoml_cli.config.resolve import calibrates, decision_of, declaration_of, preprocess_of
 from geoml_cli.config.schema import Config
 from geoml_cli.config.tune_schema import Bas, Kcv, Random, Range, Search, Tune
 from geoml_cli.models.declaration import Model, Params, spell
@@ -15,6 +15,14 @@ SCALES = {
     "minmax": "features were scaled to [0, 1]",
     "zscore": "features were standardised",
     "quantile": "features were replaced by their quantiles",
+}
+TARGET_SCALES = {
+    "zscore": "the target was standardised",
+    "log": "the logarithm of the target was standardised",
+}
+TOGETHER = {
+    "together": ["with identical or nearly identical features"],
+    "exact": ["with identical features"],
 }
 OVERSAMPLING = {
     "random": "classes were balanced by random oversampling",
@@ -53,7 +61,7 @@ def _split(source: Source) -> Iterator[str]:
     method, group = config.split.method, config.data.group
     stratified = ", stratified by class" * bool(source.classes and method in ("shuffle", "kfold"))
     yield f"Models were evaluated with {tables.protocol(source.metrics)}{stratified}."
-    together = ["with identical features"] * (config.split.identical_rows == "together")
+    together = list(TOGETHER.get(config.split.identical_rows, []))
     together += [f"of one {group}"] if group else []
     if together and config.split.is_random:
         yield f"Rows {' or '.join(together)} stayed on one side of every split."
@@ -82,13 +90,16 @@ def _preprocessing(config: Config, name: str) -> list[str]:
         count = "a cross-validated number" if steps.select.keep == "cv" else steps.select.keep
         said.append(f"features were cut to {count} by backward elimination on forest importance")
     said += [SCALES.get(steps.scale, ""), OVERSAMPLING.get(steps.oversample, "")]
+    if config.data.task == "regression":
+        said.append(TARGET_SCALES.get(steps.target, ""))
     return [step.format(steps.smote_neighbors) for step in said if step]
 
 
 def _decision(config: Config, name: str) -> list[str]:
     decision = decision_of(config, name)
+    calibrated = calibrates(decision, declaration_of(config, name))
     steps = {
-        "scores were calibrated on out-of-fold predictions": decision.calibrate,
+        "scores were calibrated on out-of-fold predictions": calibrated,
         f"the grade of least expected cost was chosen, with costs {decision.costs}": decision.costs,
         f"a threshold was set for a hazard recall of {decision.min_recall}": decision.min_recall,
     }
@@ -150,8 +161,13 @@ def _uncertainty(source: Source) -> Iterator[str]:
     folded = source.metrics["split"]["folds"] > 1
     if folded:
         yield "Test scores pool the out-of-fold predictions of a repeat, and average the repeats."
+    if folded and source.classes and source.run.format > 1:
+        yield "AUC was computed within each fold, and averaged."
     overlap = ", with Nadeau and Bengio's correction for shared training rows" * folded
     yield f"The 95% intervals come from a jackknife over blocks of test rows{overlap}."
+    if any(model["sets"] for model in source.models.values()):
+        kind = "sets, with a threshold for each class," if source.classes else "intervals"
+        yield f"Prediction {kind} were conformal, from out-of-fold errors."
     if len(source.models) > 1:
         yield "Models were compared by paired t-tests on the same rows, with Holm's adjustment."
     yield f"The random seed was {source.config.seed}."

@@ -63,10 +63,10 @@ def _words(source: Source) -> dict[str, Any]:
         "synthetic": tables.SYNTHETIC if metrics["synthetic"] else "",
         "protocol": tables.protocol(metrics),
         "conclusion": tables.conclusion(metrics),
-        "hazard": _hazard(source),
+        "safety": tables.safety(metrics, data["ordered"]),
         "default_model": metrics["default_model"] if len(source.models) > 1 else "",
         "gates": [(gate["passed"], tables.gate_line(gate)) for gate in metrics["gates"]],
-        "warnings": tables.warnings(metrics, data),
+        "warnings": tables.warnings(source.run),
         "remarks": [found["message"] for found in data["findings"] if not found["serious"]],
         "reading": data["reading"],
         "choices": tables.choices(metrics),
@@ -74,20 +74,6 @@ def _words(source: Source) -> dict[str, Any]:
         "regression": not source.classes,
         "undefined": _undefined(source),
     }
-
-
-def _hazard(source: Source) -> str:
-    """The best model's misses of the most severe grade, which an overall score hides."""
-    if not source.data["ordered"]:
-        return ""
-    best, hazard = source.metrics["comparison"]["best"], source.classes[-1]
-    found = source.models[best]["test"]["per_class"][hazard]
-    if found["recall"] is None:
-        return f"No test row is of the most severe grade, {hazard}, so it is untested."
-    return (
-        f"{best} gave a milder grade to {1 - found['recall']:.1%} of the test rows that were "
-        f"{hazard}, the most severe grade ({found['support']} in all)."
-    )
 
 
 def _undefined(source: Source) -> dict[str, dict[str, None]]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from geoml_cli.config.schema import Config
 from geoml_cli.data.table import Table
+from geoml_cli.runs import migrate
 from geoml_cli.runs.files import unguard
 from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import read_table
@@ -45,7 +46,8 @@ class Source:
 
     @cached_property
     def config(self) -> Config:
-        with self.run.reading("config.yaml"):
+        migrate.check_config_unedited(self.run)
+        with self.run.reading("config.json" if self.run.format > 1 else "config.yaml"):
             return Config.model_validate(self.run.config)
 
     def sheets(self, stem: str, numbers: Sequence[str], text: Sequence[str] = ()) -> dict[str, Any]:

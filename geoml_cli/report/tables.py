@@ -25,6 +25,7 @@ def all_tables(source: Source) -> dict[str, Grid]:
         "metrics_train": tables.all_metrics(metrics, "train"),
         "per_class_test": tables.per_class(metrics),
         "per_class_train": tables.per_class(metrics, "train"),
+        "per_site": tables.per_site(metrics),
         "test_rows": _test_rows(source),
         "features": _features(source),
     }

@@ -7,13 +7,19 @@ from geoml_cli.runs.diff_rows import Cases, Record, prediction_changes
 from geoml_cli.runs.read import Run
 
 ABSENT = "(absent)"
+IN_TARGET_UNIT = {"mae", "mse", "rmse", "max_abs_error"}
 
 
 def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> dict[str, Any]:
     """The runs agree when metrics and predictions do. The other parts explain why they do not."""
     cases = Cases(a, b)
-    predictions, compared = prediction_changes(a, b, cases, tolerance)
-    metrics = _changes(_scores(a), _scores(b), tolerance)
+    value_tolerance = tolerance * _unit(a, cases)
+    predictions, compared = prediction_changes(a, b, cases, value_tolerance)
+    metrics = [
+        change
+        for change in _changes(_scores(a), _scores(b))
+        if _counts(change, tolerance, value_tolerance, a.format == b.format)
+    ]
     return {
         "a": str(a.folder),
         "b": str(b.folder),
@@ -33,11 +39,29 @@ def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> d
     }
 
 
+def _unit(run: Run, cases: Cases) -> float:
+    """1, or less for a target in such small numbers that any tolerance would forgive all."""
+    if run.metrics["classes"]:
+        return 1.0
+    with run.reading("data.csv"):
+        return min(1.0, 1000 * max(abs(float(row[-1])) for row in cases.rows_a))
+
+
+def _counts(change: Record, tolerance: float, value_tolerance: float, same_format: bool) -> bool:
+    a, b, steps = change["a"], change["b"], change["key"].split(".")
+    if ABSENT in (a, b):
+        # A measure that an older format lacks has not changed. A model that one run lacks has.
+        return same_format or len(steps) == 1
+    if not all(type(value) in (int, float) for value in (a, b)):
+        return True
+    return abs(a - b) > (value_tolerance if IN_TARGET_UNIT & set(steps[1:]) else tolerance)
+
+
 def _splits(run: Run) -> bytes:
     return run.path("splits.csv").read_bytes().replace(b"\r", b"")
 
 
-def _changes(a: Any, b: Any, tolerance: float = 0, key: str = "") -> list[Record]:
+def _changes(a: Any, b: Any, key: str = "") -> list[Record]:
     if isinstance(a, dict) and isinstance(b, dict):
         return [
             change
@@ -45,13 +69,10 @@ def _changes(a: Any, b: Any, tolerance: float = 0, key: str = "") -> list[Record
             for change in _changes(
                 a.get(name, ABSENT),
                 b.get(name, ABSENT),
-                tolerance,
                 f"{key}.{name}" if key else name,
             )
         ]
-    numbers = all(type(value) in (int, float) for value in (a, b))
-    same = abs(a - b) <= tolerance if numbers and tolerance else a == b
-    return [] if same else [{"key": key, "a": a, "b": b}]
+    return [] if a == b else [{"key": key, "a": a, "b": b}]
 
 
 def _scores(run: Run) -> dict[str, Any]:

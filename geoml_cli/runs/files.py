@@ -1,6 +1,7 @@
 """The byte-level form of a run's files: the same on every platform, and safe in a spreadsheet."""
 
 import csv
+import hashlib
 import json
 import math
 import re
@@ -11,7 +12,7 @@ from typing import IO, Any
 
 from geoml_cli.text import printable
 
-FORMAT = 1
+FORMAT = 2
 # A run is written under this prefix and renamed when it is whole.
 UNFINISHED = ".unfinished-"
 _RISKY = ("=", "+", "-", "@", "'", "\t", "\r")
@@ -95,6 +96,21 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def fingerprint(config: str, versions: Mapping[str, str], source_digests: Sequence[str]) -> str:
+    """Equal for two runs with the same config, data and versions."""
+    digest = hashlib.sha256(f"{config}{versions}".encode(errors="replace"))
+    digest.update(bytes.fromhex("".join(source_digests)))
+    return digest.hexdigest()
+
+
+def content_digest(path: Path) -> str:
+    """Shows any edit, yet survives git's conversion of line ends and a reformatting of JSON."""
+    content = path.read_bytes()
+    if path.suffix == ".json":
+        content = json.dumps(json.loads(content)).encode()
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def count_lines(path: Path) -> int:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from geoml_cli.data.table import Source
-from geoml_cli.runs.files import count_lines, write_json
+from geoml_cli.runs.files import content_digest, count_lines, write_json
 from geoml_cli.versions import result_versions
 
 
@@ -31,6 +31,7 @@ def write_provenance(
         "git_commit": _git_commit(config_file.parent),
         "fingerprint": fingerprint,
         "lines": {path.relative_to(folder).as_posix(): count_lines(path) for path in results},
+        "digests": {path.relative_to(folder).as_posix(): content_digest(path) for path in results},
     }
     write_json(folder / "provenance.json", provenance)
 

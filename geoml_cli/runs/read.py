@@ -3,17 +3,19 @@
 import csv
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from geoml_cli.errors import InputError
-from geoml_cli.runs.files import FORMAT, count_lines, unguard
+from geoml_cli.runs import migrate
+from geoml_cli.runs.files import FORMAT, content_digest, count_lines, unguard
 
 _REQUIRED = {
     "metrics.json": "task name rows classes synthetic split models comparison gates notes",
     "data.json": "task id group features categories target classes ordered findings dropped keys",
+    "config.json": "data models split",
     "provenance.json": "versions lines fingerprint",
 }
 
@@ -53,8 +55,24 @@ class Run:
             RecursionError,
             csv.Error,
         ) as error:
+            if self.is_as_written(name):
+                raise  # the file is sound, so the fault is geoml's
             missing = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise self.damaged(name, missing) from None
+
+    def is_as_written(self, name: str) -> bool:
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            digests = json.loads(self.path("provenance.json").read_bytes())["digests"]
+            return content_digest(self.path(name)) == digests[name]
+        return False
+
+    def check_unedited(self, *names: str) -> None:
+        """Refuses these result files, or any, if they are not as the run wrote them."""
+        recorded = self.provenance.get("digests", {}) if self.has("provenance.json") else {}
+        for name in names or recorded:
+            with self.reading(name) as path:
+                if name in recorded and content_digest(path) != recorded[name]:
+                    raise self.damaged(name, "it was changed after the run")
 
     def has(self, name: str) -> bool:
         return self.path(name).is_file()
@@ -85,12 +103,24 @@ class Run:
         )
 
     @cached_property
-    def metrics(self) -> dict[str, Any]:
+    def format(self) -> int:
+        return self._stored_metrics["format"]
+
+    @cached_property
+    def _stored_metrics(self) -> dict[str, Any]:
         return self.json("metrics.json")
 
     @cached_property
+    def metrics(self) -> dict[str, Any]:
+        with self.reading("metrics.json"):
+            stored = self._stored_metrics
+            return stored if self.format > 1 else migrate.metrics(stored)
+
+    @cached_property
     def data(self) -> dict[str, Any]:
-        return self.json("data.json")
+        with self.reading("data.json"):
+            stored = self.json("data.json")
+            return stored if self.format > 1 else migrate.data(stored)
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -98,11 +128,27 @@ class Run:
 
     @cached_property
     def config(self) -> dict[str, Any]:
+        """The config that was run."""
+        if self.format > 1:
+            return self.json("config.json")
+        with self.reading("config.yaml"):
+            return migrate.config(self.editable_config)
+
+    def recipe(self, model: str) -> dict[str, Any]:
+        name = f"models/{model}/model.json"
+        with self.reading(name):
+            return (
+                self.json(name) if self.format > 1 else migrate.recipe(self, model, self.json(name))
+            )
+
+    @cached_property
+    def editable_config(self) -> dict[str, Any]:
+        """config.yaml as it stands now."""
         from geoml_cli.config import yaml_io
 
         with self.reading("config.yaml") as path:
             value = yaml_io.parse(path.read_text(encoding="utf-8"), str(path))[0]
-            return {key: value[key] for key in ("data", "models", "split", "sweep")} | value
+            return value | {key: value[key] for key in ("data", "models", "split", "sweep")}
 
     def check_whole(self) -> "Run":
         """Refuses a newer format, and a run whose files are missing or cut short."""
@@ -119,11 +165,8 @@ class Run:
     def check_inputs(self) -> None:
         """A rerun reads the run's own copies of its tables, and nothing outside its folder."""
         with self.reading("config.yaml"):
-            names = [
-                self.config[part]["path"]
-                for part in ("data", "split")
-                if "path" in self.config[part]
-            ]
+            sections = [self.editable_config[part] for part in ("data", "split")]
+            names = [section["path"] for section in sections if "path" in section]
             absent = [name for name in names if not self.has(name)]
         if absent:
             raise self.damaged(absent[0], "it is missing")

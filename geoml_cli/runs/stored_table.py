@@ -1,6 +1,6 @@
 """data.csv and data.json: the table as a run used it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,9 @@ import numpy as np
 from geoml_cli.config.data_schema import Data
 from geoml_cli.data.load import Loaded
 from geoml_cli.data.table import Finding, Table
+from geoml_cli.evaluation.conformal import HeldOut
+from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.runs import migrate
 from geoml_cli.runs.files import write_csv, write_json
 from geoml_cli.runs.read import Run
 
@@ -32,7 +35,9 @@ def describe(table: Table, data: Data, loaded: Loaded, findings: list[Finding]) 
         "class_counts": dict(zip(table.classes, counts, strict=True)),
         "units": data.units,
         # `predict` reads new rows by these, and not by config.yaml, which users edit and run.
-        "keys": data.model_dump(exclude={"path", "dataset"}, exclude_defaults=True),
+        "keys": data.model_dump(exclude={"path", "dataset"}, exclude_defaults=True)
+        | {"derive": loaded.derive},
+        "decimal_commas": loaded.decimal_commas,
         "reading": loaded.notes,
         "dropped": [asdict(row) for row in loaded.dropped],
         "findings": [asdict(finding) for finding in findings],
@@ -48,6 +53,8 @@ def write_table(folder: Path, table: Table, description: dict[str, Any]) -> None
         columns.append((name, values if levels is None else spelt(values, levels)))
     columns.append((table.target, spelt(table.y, table.classes)))
     write_csv(folder / "data.csv", [name for name, _ in columns], [[c for _, c in columns]])
+    if table.inputs:
+        write_csv(folder / "inputs.csv", list(table.inputs), [list(table.inputs.values())])
     write_json(folder / "data.json", description)
 
 
@@ -62,7 +69,43 @@ def numbered(cells: Any, names: tuple[str, ...] | list[str]) -> np.ndarray:
     return np.array([np.nan if not c else index[c] if names else float(c) for c in cells])
 
 
+def read_predictions(
+    run: Run, file: str, table: Table, **only: str
+) -> tuple[np.ndarray, Prediction]:
+    """The positions in the table, and the predictions, of a file's matching rows."""
+    with run.reading(file):
+        header, rows = run.rows(file)
+        for column, value in only.items():
+            at = header.index(column)
+            rows = [row for row in rows if row[at] == value]
+        cells = dict(zip(header, zip(*rows, strict=True), strict=True))
+        place = {row: at for at, row in enumerate(table.rows.tolist())}
+        scores = [numbered(cells[f"score_{grade}"], ()) for grade in table.classes]
+        predicted = numbered(cells["predicted"], table.classes)
+        positions = np.array([place[int(row)] for row in cells["row"]])
+    return positions, Prediction(predicted, np.column_stack(scores) if scores else None)
+
+
+def read_held_out(run: Run, model: str, table: Table) -> HeldOut:
+    """A model's out-of-fold predictions. There are none if its training rows were one block."""
+    file = f"models/{model}/out_of_fold.csv"
+    if not run.has(file):
+        scores = np.empty((0, len(table.classes))) if table.classes else None
+        return HeldOut(table.y[:0], Prediction(table.y[:0], scores))
+    positions, prediction = read_predictions(run, file, table)
+    return HeldOut(table.y[positions], prediction, table.sites(positions))
+
+
 def read_table(run: Run) -> Table:
+    table = _read_features(run)
+    if run.format == 1:
+        return replace(table, inputs=migrate.inputs(run, table))
+    with run.reading("inputs.csv"):
+        cells = run.columns("inputs.csv") if run.has("inputs.csv") else {}
+        return replace(table, inputs={name: numbered(c, ()) for name, c in cells.items()})
+
+
+def _read_features(run: Run) -> Table:
     about = run.data
     with run.reading("data.csv"):
         columns = list(zip(*run.rows("data.csv")[1], strict=True))

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from geoml_cli.runs.migrate import outdated_results
+from geoml_cli.runs.read import Run
 from geoml_cli.text import listing, printable
 
 SYNTHETIC = "Synthetic data: these scores say nothing about real ground."
 HEADLINES = (
     "accuracy",
+    "balanced_accuracy",
     "f1_macro",
     "auc_macro",
     "under_predicted",
@@ -17,7 +20,7 @@ HEADLINES = (
     "mae",
     "r2",
 )
-PER_CLASS = ("precision", "recall", "f1", "auc", "support")
+PER_CLASS = ("precision", "recall", "f1", "auc", "coverage", "support")
 
 
 class Grid(NamedTuple):
@@ -40,10 +43,18 @@ def with_interval(model: dict[str, Any], metric: str) -> str:
     return f"{value} [{number(interval[0])}, {number(interval[1])}]" if interval else value
 
 
+def headlines(metrics: dict[str, Any]) -> list[str]:
+    """The metrics to show. Where the hazard is rare, balanced accuracy takes accuracy's place."""
+    rare = metrics["comparison"]["metric"] == "balanced_accuracy"
+    hidden = "accuracy" if rare else "balanced_accuracy"
+    measured = next(iter(metrics["models"].values()))["test"]
+    return [name for name in HEADLINES if name in measured and name != hidden]
+
+
 def results(metrics: dict[str, Any]) -> Grid:
     """Headline test metrics with their 95% intervals."""
     models = metrics["models"]
-    shown = [name for name in HEADLINES if name in next(iter(models.values()))["test"]]
+    shown = headlines(metrics)
     rows = [
         [
             name,
@@ -63,12 +74,23 @@ def all_metrics(metrics: dict[str, Any], role: str = "test") -> Grid:
 
 
 def per_class(metrics: dict[str, Any], role: str = "test") -> Grid:
+    shown = [name for name in PER_CLASS if role == "test" or name != "coverage"]
     rows = [
-        [name, grade, *(number(values[metric]) for metric in PER_CLASS)]
+        [name, grade, *(number(values.get(metric)) for metric in shown)]
         for name, model in metrics["models"].items()
         for grade, values in model[role].get("per_class", {}).items()
     ]
-    return Grid(["model", "class", *PER_CLASS], rows)
+    return Grid(["model", "class", *shown], rows)
+
+
+def per_site(metrics: dict[str, Any]) -> Grid:
+    """Each model's coverage at each site."""
+    sites = {n: m["sets"]["per_site"] for n, m in metrics["models"].items() if m["sets"]}
+    rows = [
+        [site, str(found["rows"]), *(number(of[site]["coverage"]) for of in sites.values())]
+        for site, found in next(iter(sites.values()), {}).items()
+    ]
+    return Grid(["site", "test rows", *(f"{name} coverage" for name in sites)], rows)
 
 
 def protocol(metrics: dict[str, Any]) -> str:
@@ -88,11 +110,70 @@ def conclusion(metrics: dict[str, Any]) -> str:
     comparison = metrics["comparison"]
     best, metric, level = comparison["best"], comparison["metric"], comparison["within_noise"]
     score = f"{metric} {with_interval(metrics['models'][best], metric)}"
+    if metric == "balanced_accuracy" and (ignored := _never_found(metrics["models"][best])):
+        return (
+            f"No model is of use for the rare class: the best {metric} is "
+            f"{with_interval(metrics['models'][best], metric)}, and finds no case of {ignored}."
+        )
     if len(metrics["models"]) == 1:
         return f"{best} has {score}."
     if level:
         return f"{best} scores best, with {score}, but is within noise of {listing(level, 50)}."
     return f"{best} scores best, with {score}, and leads every other model by more than noise."
+
+
+def _never_found(model: dict[str, Any]) -> str:
+    """The classes that a model never finds, if it finds only one."""
+    recalls = {grade: found["recall"] for grade, found in model["test"]["per_class"].items()}
+    missed = [grade for grade, recall in recalls.items() if recall == 0]
+    return listing(missed) if sum(map(bool, recalls.values())) <= 1 else ""
+
+
+def safety(metrics: dict[str, Any], ordered: bool) -> list[str]:
+    """The missed hazards and the coverage, for the best model and the one that `predict` uses."""
+    lines = []
+    best, default = metrics["comparison"]["best"], metrics["default_model"]
+    names = [name for name in (best, default) if metrics["models"][name]["type"] != "baseline"]
+    for name in dict.fromkeys(names or [default]):
+        model = metrics["models"][name]
+        if ordered or metrics["comparison"]["metric"] == "balanced_accuracy":
+            lines.append(_missed(name, model["test"]["per_class"], ordered))
+        if model["sets"]:
+            lines.append(_coverage(name, model["sets"]))
+    return lines
+
+
+def _missed(name: str, per_class: dict[str, Any], ordered: bool) -> str:
+    rarest = min(per_class, key=lambda grade: per_class[grade]["support"] or float("inf"))
+    grade = list(per_class)[-1] if ordered else rarest
+    kind = "the most severe grade" if ordered else "the rarest class"
+    recall, cases = per_class[grade]["recall"], per_class[grade]["support"]
+    if recall is None:
+        return f"No test row is of {kind}, {grade}, so it is untested."
+    line = (
+        f"{name} missed {round((1 - recall) * cases)} of the {cases} test cases of {grade}, {kind}."
+    )
+    if recall < 0.5 and ordered:
+        line += " To find more of them, set decision.min_recall."
+    return line
+
+
+def _coverage(name: str, sets: dict[str, Any]) -> str:
+    kind = "sets" if sets["per_class"] else "intervals"
+    line = (
+        f"The {sets['confidence']:.0%} {kind} of {name} covered {sets['coverage']:.0%} of test rows"
+    )
+    parts = [f"{grade} {share:.0%}" for grade, share in sets["per_class"].items()]
+    if sites := sets["per_site"]:
+        worst = min(sites, key=lambda site: sites[site]["coverage"])
+        parts.append(f"at the worst site, {worst}, {sites[worst]['coverage']:.0%}")
+    line += f" ({listing(parts)})." if parts else "."
+    if not sets["per_class"]:
+        return f"{line} Their mean width is {number(sets['mean_size'])}."
+    return (
+        f"{line} They hold {sets['mean_size']:.1f} classes on average, and all classes for "
+        f"{sets['all_classes']:.0%} of rows."
+    )
 
 
 def choices(metrics: dict[str, Any]) -> list[str]:
@@ -123,9 +204,9 @@ def gate_line(gate: dict[str, Any]) -> str:
     return f"Gate {'passed' if gate['passed'] else 'MISSED'}: {gate['key']} is {value} ({bounds})."
 
 
-def warnings(metrics: dict[str, Any], data: dict[str, Any]) -> list[str]:
+def warnings(run: Run) -> list[str]:
     """What a reader must know before trusting the scores."""
-    return data_warnings(data) + metrics["notes"]
+    return data_warnings(run.data) + run.metrics["notes"] + outdated_results(run)
 
 
 def data_warnings(data: dict[str, Any]) -> list[str]:

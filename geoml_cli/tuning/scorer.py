@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoml_cli.evaluation.metrics import METRICS
+from geoml_cli.evaluation.metrics import METRICS, significant
 from geoml_cli.evaluation.outcomes import Outcomes, mean_of_defined
 from geoml_cli.models.declaration import Model, Params
 from geoml_cli.models.fitted import OK, PIECE_CELLS, Staged, labels_of
@@ -44,9 +44,9 @@ class Objective:
         return values
 
     def rank(self, means: Sequence[float]) -> tuple[float, ...]:
-        """Higher is better. Rounded, so that the order of a sum cannot break a tie."""
+        """Higher is better."""
         signs = METRICS[self.metric].sign, METRICS[self.tie_break or self.metric].sign, 1
-        ranks = (float(f"{sign * mean:.11e}") for sign, mean in zip(signs, means, strict=True))
+        ranks = (significant(sign * mean) for sign, mean in zip(signs, means, strict=True))
         return tuple(-math.inf if math.isnan(rank) else rank for rank in ranks)
 
 
@@ -169,25 +169,34 @@ class Scorer:
     def _predict(self, fold: InnerFold, rest: Params, sizes: list) -> tuple[str, np.ndarray]:
         """The status of one fit, and its scores at each size."""
         rows, key = fold.prepared.rows, key_of(rest | {"sizes": sizes[-1]})
-        assert rows.held_out is not None
         shape = (len(sizes), len(fold.actual), *([rows.n_classes] if rows.n_classes else []))
         # A candidate that failed in one fold is lost, and a capped fit is the slowest kind.
         if key not in self.failed:
-            largest = {} if sizes[-1] is None else {str(self.model.prefix): sizes[-1]}
-            fitted = fold.prepared.fit(self.model, self.fixed | rest | largest)
-            if largest and isinstance(fitted, Staged):
-                scores = fitted.stages(rows.held_out, sizes)
-            else:
-                scores = fitted.scores(rows.held_out)[None].repeat(len(sizes), axis=0)
-            if fitted.status == OK and np.isfinite(scores).all():
+            try:
+                status, scores = self._fit_and_score(fold, rest, sizes)
+            except Exception as error:  # noqa: BLE001  (any one candidate may be unworkable)
+                status = f"failed: {type(error).__name__}: {error}".splitlines()[0]
+            if status == OK:
                 return OK, scores
-            overflow = "failed: the scores overflowed"
-            self.failed[key] = overflow if fitted.status == OK else fitted.status
+            self.failed[key] = status
         return self.failed[key], np.zeros(shape)
 
+    def _fit_and_score(self, fold: InnerFold, rest: Params, sizes: list) -> tuple[str, np.ndarray]:
+        held_out = fold.prepared.rows.held_out
+        assert held_out is not None
+        largest = {} if sizes[-1] is None else {str(self.model.prefix): sizes[-1]}
+        fitted = fold.prepared.fit(self.model, self.fixed | rest | largest)
+        if largest and isinstance(fitted, Staged):
+            scores = fitted.stages(held_out, sizes)
+        else:
+            scores = fitted.scores(held_out)[None].repeat(len(sizes), axis=0)
+        if fitted.status == OK and not np.isfinite(fold.prepared.restore(scores)).all():
+            return "failed: the scores overflowed", scores
+        return fitted.status, scores
+
     def _measure(self, fold: InnerFold, scores: np.ndarray) -> np.ndarray:
+        scores = fold.prepared.restore(scores)
         if not fold.prepared.n_classes:
             return self.objective.measure(Outcomes(fold.actual, scores))
-        scores = fold.prepared.widen(scores)
         labels = labels_of(scores, fold.prepared.rows.ordered)
         return self.objective.measure(Outcomes(fold.actual, labels, scores))

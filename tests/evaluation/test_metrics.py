@@ -19,7 +19,13 @@ def class_metrics(rows, classes):
         "accuracy": sk.accuracy_score(actual, predicted),
         "balanced_accuracy": sk.balanced_accuracy_score(actual, predicted),
         **dict(zip(("precision_macro", "recall_macro", "f1_macro"), macro, strict=False)),
-        "auc_macro": np.mean([sk.roc_auc_score(actual == c, s) for c, s in enumerate(scores.T)]),
+        "auc_macro": np.mean(
+            [
+                sk.roc_auc_score(fold.actual == name, fold[f"score_{name}"])
+                for _, fold in rows.groupby("fold")
+                for name in classes
+            ]
+        ),
         "under_predicted": np.mean(predicted < actual),
         "within_one_grade": np.mean(abs(predicted - actual) <= 1),
         "weighted_kappa": sk.cohen_kappa_score(actual, predicted, weights="quadratic"),
@@ -53,6 +59,7 @@ def test_metrics_equal_scikit_learn_on_the_saved_predictions(classes, split, run
         expected = pd.DataFrame([plain(rows, classes) for _, rows in repeats]).mean().to_dict()
         reported = metrics(run)["models"]["m"][key]
         reported.pop("per_class", None)
+        reported.pop("coverage", None)
         assert reported == pytest.approx(expected)
 
 
@@ -66,6 +73,7 @@ def test_per_class_metrics_confusion_and_roc_equal_scikit_learn(run_study):
         values = dict(
             zip(("precision", "recall", "f1", "support"), (v[at] for v in expected), strict=True)
         )
+        del reported["test"]["per_class"][grade]["coverage"]
         assert reported["test"]["per_class"][grade] == pytest.approx(values | {"auc": area})
         curve = curves[curves["class"] == grade]
         assert sk.auc(curve.fpr, curve.tpr) == pytest.approx(area)
@@ -93,7 +101,7 @@ def test_what_is_undefined_is_null_with_a_reason(run_study):
     model = metrics(run_study(frame, {"m": {"type": "baseline"}}, split=split))["models"]["m"]
     assert model["test"]["auc_macro"] is None
     assert model["test"]["per_class"]["no"]["recall"] is None
-    assert model["undefined"]["test.auc_macro"] == "only one class occurs here"
+    assert model["undefined"]["test.auc_macro"] == "no fold holds more than one class"
     assert model["undefined"]["test.per_class.no.recall"] == "the class has no rows here"
 
 

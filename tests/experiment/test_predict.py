@@ -58,7 +58,7 @@ def test_a_rows_prediction_depends_on_that_row_alone(run_study, predict, geoml, 
     new = measured(6, seed=9)[FEATURES]
     whole = predict(run, new)
     reordered = predict(run, pd.concat([new[::-1], new * 50])[["c", "b", "a"]].assign(extra="x"))
-    assert reordered.predicted[:6].tolist() == whole.predicted[::-1].tolist()
+    assert reordered.predicted[:6].astype(float).tolist() == whole.predicted[::-1].tolist()
     values = [part for name in FEATURES for part in ("--value", f"{name}={float(new[name][2])!r}")]
     (single,) = json.loads(geoml("predict", run, *values, "--json").out)
     assert single["predicted"] == pytest.approx(whole.predicted[2], rel=1e-12)
@@ -111,7 +111,9 @@ def test_files_keep_text_as_text_and_never_replace_the_input(run_study, geoml, t
     for name in ("out.csv", "out.xlsx"):
         assert geoml("predict", run, source, "--output", tmp_path / name).code == 0
     lines = (tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()
-    assert lines[0] == "\ufeffa,b,c,note,input_predicted,predicted,lower,upper,outside_range"
+    assert (
+        lines[0] == "\ufeffa,b,c,note,input_predicted,predicted,lower,upper,outside_range,caution"
+    )
     assert lines[1].startswith("500,-5,500,'=1+1,007,")
     cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2][:5]
     assert [(c.value, c.data_type) for c in cells[1:]] == [
@@ -156,7 +158,7 @@ def test_a_new_file_has_its_own_decimal_mark(write_config, run_config, predict):
     config = write_config(measured(), {"m": {"type": "linear"}}, {"decimal": ","})
     measured().to_csv(config.with_name("table.csv"), index=False, sep=";", decimal=",")
     found = predict(
-        run_config(config), pd.DataFrame([[500.125, 500.125, 500.125]], columns=FEATURES)
+        run_config(config), pd.DataFrame([[500.125, 500.125, 500.25]], columns=FEATURES)
     )
     assert found.outside_range[0] == ""
 

@@ -3,7 +3,6 @@ import pytest
 from sklearn import ensemble
 
 from geoml_cli.models.types import forest
-from geoml_cli.preprocess.oversample import random_picks
 from tests.support import arrays, fit
 
 PLAIN = {
@@ -60,13 +59,6 @@ def test_out_of_bag_error_and_importances_equal_scikit_learn(classify):
     expected = (1 - plain.oob_score_) * (1 if classify else y.var())
     assert ours.details()["oob_curve"]["error"][-1] == pytest.approx(expected)
     np.testing.assert_allclose(ours.importances(), plain.feature_importances_)
-
-
-def test_a_row_is_not_out_of_the_bag_while_its_copy_is_in():
-    random = np.random.default_rng(0)
-    X, y = random.random((300, 3)), (random.random(300) < 0.3).astype(int)
-    ours = fit("random_forest", X, y, random_picks(y, 0), random_state=0)
-    assert ours.details()["oob_curve"]["error"][-1] > 0.28
 
 
 def test_trees_that_were_not_kept_grow_again_the_same(monkeypatch):

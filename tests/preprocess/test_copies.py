@@ -134,7 +134,7 @@ def test_overlap_names_only_rows_that_overlap_and_says_how(run_study):
     frame.loc[35, features] = frame.loc[0, features]
     frame.loc[36, features] = frame.loc[1, features] + 0.01
     run = run_study(frame, KNN, {"group": "site"}, split={"method": "last", "test_size": 6})
-    ending = "a training row, so their scores may be too good"
+    ending = "a training row overlap with it, so their scores may be too good"
     assert metrics(run)["notes"] == [
         f"Test rows that have the same features as {ending}: 36.",
         f"Test rows that are near-copies of {ending}: 37.",

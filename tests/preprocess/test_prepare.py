@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from imblearn.over_sampling import RandomOverSampler
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, QuantileTransformer, StandardScaler
@@ -24,14 +24,20 @@ def test_predictions_equal_a_plain_pipeline(scale, impute, run_study):
     frame = measured().assign(rock=np.resize(["shale", "granite", "granite", "砂岩"], 80))
     frame.loc[::7, "a"] = frame.loc[::9, "rock"] = np.nan
     steps = {"scale": scale, "impute": impute}
-    run = run_study(frame, {"m": {"type": "svm"}}, {"categorical": ["rock"]}, preprocess=steps)
+    run = run_study(
+        frame,
+        {"m": {"type": "svm", "params": {"tol": 1e-8}}},
+        {"categorical": ["rock"]},
+        preprocess=steps,
+    )
     train, test = sides(run, frame)
     columns = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy=impute), SCALERS[scale]), FEATURES),
         (make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder()), ["rock"]),
     )
-    expected = make_pipeline(columns, SVR()).fit(train, train.y).predict(test)
-    np.testing.assert_allclose(predictions(run, "m", "test").predicted, expected, atol=1e-6)
+    svr = TransformedTargetRegressor(SVR(tol=1e-8), transformer=StandardScaler())
+    expected = make_pipeline(columns, svr).fit(train, train.y).predict(test)
+    np.testing.assert_allclose(predictions(run, "m", "test").predicted, expected, atol=1e-5)
 
 
 def test_random_oversampling_draws_as_imbalanced_learn_does():

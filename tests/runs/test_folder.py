@@ -34,10 +34,10 @@ def test_a_stored_run_of_format_1_opens_with_every_command(stored, geoml):
 
 @pytest.mark.parametrize("command", ["show", "rerun", "report"])
 def test_a_newer_format_is_refused(command, stored, geoml):
-    (stored / "metrics.json").write_text('{"format": 2}')
+    (stored / "metrics.json").write_text('{"format": 3}')
     result = geoml(command, stored, "--out", stored.parent)
     assert result.code == 2
-    assert "format 2" in result.err
+    assert "format 3" in result.err
     assert "Upgrade" in result.err
 
 

@@ -72,7 +72,8 @@ def test_grid_scores_equal_grid_search_cv(kind, plain, space, keys, scoring, run
     frame = measured() if scoring in (RMSE, "r2") else graded()
     params = {"random_state": 1} if kind == "random_forest" else {}
     tune = {"method": "grid", "folds": 4, "space": space} | keys
-    run = run_study(frame, {"m": {"type": kind, "params": params, "tune": tune}})
+    models = {"m": {"type": kind, "params": params, "tune": tune}}
+    run = run_study(frame, models, preprocess={"target": "none"})
     train, test = sides(run, frame)
     pipeline = Pipeline([("scale", MinMaxScaler()), ("m", plain)])
     grid = {f"m__{name}": values for name, values in space.items()}

@@ -130,7 +130,8 @@ class Smooth:
         straight = ConstantKernel(0.2 / width, BOUNDS) * DotProduct(0, "fixed")
         kernel = curved + straight + WhiteKernel(0.2, BOUNDS)
         few, many = some_rows(len(Z), ENOUGH_ROWS), picks[some_rows(len(picks), SMOOTH_ROWS)]
-        optimiser = partial(most_probable, tied=slice(width))
+        # Here the optimiser's steps are a budget, so using them all is no failure.
+        optimiser = partial(most_probable, tied=slice(width), warn=False)
         settled = GaussianProcessRegressor(kernel, optimizer=optimiser).fit(Z[few], scaled[few])
         self.process = GaussianProcessRegressor(settled.kernel_, optimizer=None).fit(
             Z[many], scaled[many]

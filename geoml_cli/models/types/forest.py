@@ -97,8 +97,10 @@ class Forest(Staged):
 
     def details(self) -> dict[str, Sheet]:
         sheets = {"importances": importance_sheet(self.rows.names, self.importances())}
-        # SMOTE's rows are made from real ones, which are then never truly out of the bag.
-        if self.bootstrap and not self.rows.invented:
+        # A row that is oversampled or weighted up is hardly ever out of the bag, and SMOTE's rows
+        # are made from real ones. The error would leave out the very class that is hardest.
+        resampled = self.rows.invented or len(self.rows.picks) > len(self.rows.y)
+        if self.bootstrap and not resampled and self.weights is None:
             sheets["oob_curve"] = {"trees": range(1, self.size + 1), "error": self._oob_errors()}
         return sheets
 
@@ -116,7 +118,9 @@ class Forest(Staged):
             if rows.n_classes:
                 loss = labels_of(total[seen], rows.ordered) != rows.y[seen]
             else:
-                loss = (total[seen, 0] / votes[seen] - rows.y[seen]) ** 2
+                loss = (
+                    rows.to_unit(total[seen, 0] / votes[seen]) - rows.to_unit(rows.y[seen])
+                ) ** 2
             errors.append(float(loss.mean()) if seen.any() else math.nan)
         return errors
 

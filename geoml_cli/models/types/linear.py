@@ -1,5 +1,7 @@
 """Logistic regression for grades, ridge regression for values."""
 
+import numpy as np
+
 from geoml_cli.models.declaration import (
     CLASS_WEIGHT,
     CLASSIFICATION,
@@ -21,7 +23,13 @@ def fit(rows: Rows, params: Params) -> Estimator:
     logistic = LogisticRegression(C=params["C"], max_iter=params["max_iter"])
     logistic.fit(rows.X, rows.y, weights)
     capped = logistic.n_iter_.max() >= params["max_iter"]
-    return Estimator(logistic, "capped at max_iter" if capped else OK)
+    # The solver also stops, without a warning, when features of very different sizes stall it.
+    misfit = logistic.predict_proba(rows.X) - np.eye(rows.n_classes)[rows.y]
+    misfit = (misfit * weights[:, None])[:, -len(logistic.coef_) :]
+    gradient = (misfit.T @ rows.X + logistic.coef_ / params["C"]) / weights.sum()
+    stalled = (np.abs(gradient) > 0.01 * np.maximum(rows.X.std(axis=0), 1)).any()
+    status = "did not converge" if stalled else OK
+    return Estimator(logistic, "capped at max_iter" if capped else status)
 
 
 MODELS = [

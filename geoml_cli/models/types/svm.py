@@ -109,7 +109,7 @@ MODELS = [
             "degree": Param("Degree.", 3, int, low=1, high=10, when=("kernel", ("poly",))),
             "coef0": Param("Constant term.", 0.0, float, when=("kernel", ("poly", "sigmoid"))),
             "epsilon": Param(
-                "Errors below this, in the target's unit, cost nothing.",
+                "Errors below this cost nothing. It is on the scale of `preprocess.target`.",
                 0.1,
                 float,
                 low=0,

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
+from geoml_cli.derived import inputs_of
 from geoml_cli.report import colours
 from geoml_cli.report.panel import MOST_VECTOR_POINTS, Gallery, Panel, Plot
 from geoml_cli.report.source import Source
@@ -101,6 +102,7 @@ def _held(source: Source, held: dict[str, Any]) -> str:
 def _note(source: Source, about: dict[str, Any]) -> str:
     """How to read it, what was held, and whether the model can respond to both axes."""
     used = source.models[about["model"]]["features"]
+    used = used + inputs_of(source.data["keys"]["derive"], used)
     held = [item for item in about["held"] if item["feature"] in used]
     held.sort(key=lambda item: item["source"] != "stated")
     lines = [
@@ -122,8 +124,7 @@ def _draw(source: Source, saved: Saved, fitted: np.ndarray, panel: Panel) -> Non
         if axis["log"]:
             panel.log_axis(side, axis["low"], axis["high"])
         panel.axes.set(**{f"{side}lim": (axis["low"], axis["high"])})
-    columns = [source.table.features.index(saved.about[side]["feature"]) for side in "xy"]
-    cases = source.table.X[:, columns]
+    cases = np.column_stack([source.table.columns[saved.about[side]["feature"]] for side in "xy"])
     if source.classes:
         _draw_zones(source, saved, panel)
         _draw_graded_cases(source, cases, fitted, panel)

@@ -25,9 +25,9 @@ class Line(NamedTuple):
 
 def galleries(source: Source) -> dict[str, Gallery]:
     """By role."""
-    sheets = source.sheets("roc", ["repeat", "fpr", "tpr"], ["role", "class"])
+    sheets = source.sheets("roc", ["fpr", "tpr"], ["role", "class"])
     caption = "Each class against the rest, with the area under the curve (AUC)."
-    repeated = " Repeats are averaged." if source.metrics["split"]["repeats"] > 1 else ""
+    repeated = " Folds are averaged." if source.metrics["split"]["folds"] > 1 else ""
     return {
         role: Gallery(
             f"ROC curves, {rows}",
@@ -48,8 +48,10 @@ def mean_curve(curves: list[Curve]) -> Curve:
 
 
 def _by_class(sheet: Any, role: str) -> dict[str, Curve]:
+    # Each fold's curve starts at the origin.
+    sheet = sheet.assign(curve=(sheet["fpr"] + sheet["tpr"] == 0).cumsum())
     return {
-        name: mean_curve([(r["fpr"].values, r["tpr"].values) for _, r in rows.groupby("repeat")])
+        name: mean_curve([(r["fpr"].values, r["tpr"].values) for _, r in rows.groupby("curve")])
         for name, rows in sheet[sheet["role"] == role].groupby("class")
     }
 

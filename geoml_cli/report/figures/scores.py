@@ -9,12 +9,16 @@ from geoml_cli.evaluation.metrics import HEADLINE, METRICS
 from geoml_cli.report import colours
 from geoml_cli.report.panel import Gallery, Panel, Plot, list_size
 from geoml_cli.report.source import Source
-from geoml_cli.runs.tables import HEADLINES
+from geoml_cli.runs.tables import headlines
 
 
 def galleries(source: Source) -> list[Gallery]:
     tests = [model["test"] for model in source.models.values()]
-    defined = [name for name in HEADLINES if any(test.get(name) is not None for test in tests)]
+    defined = [
+        name
+        for name in headlines(source.metrics)
+        if any(test.get(name) is not None for test in tests)
+    ]
     return [
         Gallery(
             "Model comparison",

@@ -1,0 +1,66 @@
+"""Whether new rows are like the training cases: in range, far outside it, or an unseen mixture."""
+
+import numpy as np
+
+# A value this many times closer to zero than any case is taken for another unit.
+UNIT_FACTOR = 5
+# That holds where the cases keep clear of zero: the least is above this share of the median.
+CLEAR_OF_ZERO = 0.01
+# A row is unusual if it is this much further from the cases than all but the loneliest of them.
+LONELY_QUANTILE, LONELY_FACTOR = 0.98, 1.5
+FEWEST_CASES, MOST_CASES = 10, 2_000
+
+
+def outside_range(cases: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each value, whether it lies beyond every case in its column. Gaps do not."""
+    return (values < np.fmin.reduce(cases)) | (values > np.fmax.reduce(cases))
+
+
+def far_outside(cases: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each value of one column, whether it suggests another unit, sign or kind of ground."""
+    cases = cases[~np.isnan(cases)]
+    if not len(cases):
+        return np.zeros(len(values), bool)
+    if cases.max() <= 0 and cases.min() < 0:
+        cases, values = -cases, -values
+    low, high, median = cases.min(), cases.max(), np.median(cases)
+    reach = max(high - low, abs(median) / 10)
+    floor = low - reach
+    if low >= 0:
+        floor = max(floor, low / UNIT_FACTOR if low > CLEAR_OF_ZERO * median else 0)
+    return (values < floor) | (values > high + reach)
+
+
+class UnusualCombinations:
+    """Finds rows that are far from every case, such as a soft rock with a high wave speed.
+
+    Ranks keep an outlier from setting the scale, and whitening makes a step across a correlation
+    count for more than a step along it.
+    """
+
+    def __init__(self, cases: np.ndarray) -> None:
+        from scipy.spatial import KDTree
+
+        self.sorted_columns = [np.sort(column[~np.isnan(column)]) for column in cases.T]
+        ranks = np.unique(self._ranks(cases), axis=0)
+        covariance = np.atleast_2d(np.cov(ranks.T, bias=True)) + 1e-3 * np.eye(ranks.shape[1])
+        self.whitening = np.linalg.cholesky(np.linalg.inv(covariance))
+        self.tree = KDTree(ranks @ self.whitening)
+        self.limit = np.inf
+        if len(ranks) >= FEWEST_CASES and ranks.shape[1] > 1:
+            sample = self.tree.data[:: len(ranks) // MOST_CASES + 1]
+            to_neighbour = self.tree.query(sample, k=2)[0][:, 1]
+            self.limit = LONELY_FACTOR * np.quantile(to_neighbour, LONELY_QUANTILE)
+
+    def _ranks(self, X: np.ndarray) -> np.ndarray:
+        """Each value's place among the cases, from 0 to 1. A gap stands in the middle."""
+        ranks = np.full(X.shape, 0.5)
+        for at, column in enumerate(self.sorted_columns):
+            known = ~np.isnan(X[:, at])
+            ends = [np.searchsorted(column, X[known, at], side) for side in ("left", "right")]
+            ranks[known, at] = np.mean(ends, axis=0) / max(1, len(column))
+        return ranks
+
+    def find(self, X: np.ndarray) -> np.ndarray:
+        distances = self.tree.query(self._ranks(X) @ self.whitening)[0]
+        return distances > self.limit

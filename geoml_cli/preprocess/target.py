@@ -1,0 +1,35 @@
+"""The scale on which a model is fitted to a measured target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Standard scores are rounded to this step. The same measurements in another unit then give the
+# very same numbers, so rounding errors cannot settle a tree's tied splits differently.
+STEP = 2.0**-30
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    method: str = "none"
+    centre: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def learn(cls, y: np.ndarray, method: str) -> "TargetScale":
+        values = np.log(y) if method == "log" else y
+        spread = values.std() if np.ptp(values) else abs(values[0])
+        return cls(method, float(values.mean()), float(spread) or 1.0)
+
+    def transform(self, y: np.ndarray) -> np.ndarray:
+        if self.method == "none":
+            return y
+        values = np.log(y) if self.method == "log" else y
+        return np.round((values - self.centre) / self.spread / STEP) * STEP
+
+    def inverse_transform(self, scores: np.ndarray) -> np.ndarray:
+        if self.method == "none":
+            return scores
+        values = scores * self.spread + self.centre
+        with np.errstate(over="ignore"):  # callers refuse what is not finite
+            return np.exp(values) if self.method == "log" else values
