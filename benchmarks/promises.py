@@ -10,12 +10,12 @@ from geoml_cli.config.load import load_config
 from geoml_cli.evaluation import conformal
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.evaluation.outcomes import Outcomes
-from geoml_cli.experiment.learn import fit
 from geoml_cli.experiment.plan import make_plan
 from geoml_cli.experiment.run import fit_all
 from geoml_cli.experiment.scoring import score_run
+from geoml_cli.fitting.learn import fit
+from geoml_cli.fitting.splits import make_splits
 from geoml_cli.parallel.workers import Workers
-from geoml_cli.preprocess.splits import make_splits
 
 TRIALS, ROWS, POPULATION = 200, 100, 3_000
 KFOLD = {"method": "kfold", "folds": 10, "repeats": 3}

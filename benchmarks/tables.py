@@ -10,7 +10,7 @@ import pandas as pd
 
 from geoml_cli.config import yaml_io
 from geoml_cli.config.data_schema import Data
-from geoml_cli.data.load import load
+from geoml_cli.tables.load import load
 
 STARTED_IN = Path.cwd()
 BLAST = ["S_over_B", "H_over_B", "B_over_D", "T_over_B", "Pf_kg_m3", "XB_m", "E_GPa"]

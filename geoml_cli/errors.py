@@ -1,12 +1,25 @@
 """The failures that reach the user as one message and an exit code."""
 
 import os
+from typing import Any
+
+from geoml_cli.messages import Message
+
+
+def _as_message(code: str, arguments: dict[str, Any]) -> str:
+    if " " in code and not isinstance(code, Message):
+        return code  # TRANSITION
+    return code if isinstance(code, Message) else Message(code, **arguments)
 
 
 class GeomlError(Exception):
-    """Work that could not be finished, for a reason the message explains."""
+    """Work that could not be finished. It takes a message, or the code and arguments of one."""
 
     exit_code = 3
+
+    def __init__(self, code: str, /, **arguments: Any) -> None:
+        self.message = _as_message(code, arguments)
+        super().__init__(self.message)
 
 
 class InputError(GeomlError):
@@ -18,19 +31,18 @@ class InputError(GeomlError):
 class ConfigKeyError(InputError):
     """A problem with one config key. The loaded config adds the file and line that set it."""
 
-    def __init__(self, key: str, problem: str) -> None:
-        super().__init__(key, problem)
-        self.key = key
-        self.problem = problem
+    def __init__(self, key: str, code: str, /, **arguments: Any) -> None:
+        self.key, self.problem = key, _as_message(code, arguments)
+        super().__init__("text.at", place=key, problem=self.problem)
 
-    def __str__(self) -> str:
-        return f"{self.key}: {self.problem}"
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.key, self.problem)
 
 
 def describe_failure(error: Exception) -> tuple[str, int]:
     """The message and exit code for any failure. GEOML_DEBUG=1 lets an unexpected one through."""
     if isinstance(error, GeomlError):
-        return str(error), error.exit_code
+        return error.message, error.exit_code
     if os.environ.get("GEOML_DEBUG"):
         raise error
-    return f"{type(error).__name__}: {error}\nSet GEOML_DEBUG=1 for the traceback.", 3
+    return Message("text.unexpected", kind=type(error).__name__, error=error), 3

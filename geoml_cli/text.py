@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from geoml_cli.messages import Message
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -18,11 +20,12 @@ def printable(text: object) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
-def listing(items: Iterable[object], most: int = 12) -> str:
+def listing(items: Iterable[object], most: int = 12) -> Message:
     """Items joined by commas, cut short after `most`."""
-    names = [str(item) for item in items]
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    names = [item if isinstance(item, str) else str(item) for item in items]
+    if len(names) > most:
+        return Message("text.list_and_more", items=names[:most], more=len(names) - most)
+    return Message("text.list", items=names)
 
 
 def nearest(found: str, valid: Iterable[str]) -> str | None:
@@ -31,9 +34,11 @@ def nearest(found: str, valid: Iterable[str]) -> str | None:
     return names[matches[0]] if matches else None
 
 
-def suggestion(found: str, valid: Iterable[str]) -> str:
+def suggestion(found: str, valid: Iterable[str]) -> Message:
     """The closing words of an error: the nearest valid name, then all of them."""
     names = list(valid)
+    choices = (
+        Message("text.valid", names=listing(names, 30)) if names else Message("text.none_valid")
+    )
     guess = nearest(found, names)
-    hint = f"Did you mean '{guess}'? " if guess else ""
-    return f"{hint}Valid: {listing(names, 30) or 'none'}."
+    return Message("text.did_you_mean", guess=guess, valid=choices) if guess else choices

@@ -64,7 +64,7 @@ def chart(
 
 def _checked(run: "Run", keys: dict[str, Any], hold: list[str], spans: dict[str, Any]) -> "Chart":
     from geoml_cli.config.report_schema import Chart
-    from geoml_cli.experiment.charts import check_chart
+    from geoml_cli.queries.charts import check_chart
     from geoml_cli.runs.stored_table import read_table
 
     table = read_table(run)
@@ -116,8 +116,8 @@ def _holds_other_axes(folder: Path, wanted: "Chart") -> bool:
 def _write(
     run: "Run", wanted: "Chart", folder: Path, formats: Collection[str], force: bool
 ) -> None:
-    from geoml_cli.experiment.charts import save_chart
-    from geoml_cli.experiment.stored_model import load_model
+    from geoml_cli.queries.charts import save_chart
+    from geoml_cli.queries.stored_model import load_model
     from geoml_cli.report.build import draw_chart
     from geoml_cli.runs.outputs import Output
 

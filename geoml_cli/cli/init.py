@@ -22,7 +22,7 @@ def init(
     """Write a shipped study, or a config for your table, into this folder. Never overwrites."""
     import shlex
 
-    from geoml_cli.experiment.init import study_files, table_files, write_new
+    from geoml_cli.tables.init import study_files, table_files, write_new
 
     if target is not None:
         files, remarks = table_files(Path(source), target, overrides or [])

@@ -11,8 +11,8 @@ from geoml_cli.cli.console import tell, warn
 from geoml_cli.errors import InputError
 
 if TYPE_CHECKING:
-    from geoml_cli.data.load import NewRows
-    from geoml_cli.experiment.stored_model import StoredModel
+    from geoml_cli.queries.stored_model import StoredModel
+    from geoml_cli.tables.load import NewRows
 
 
 def predict(
@@ -56,9 +56,9 @@ def predict(
     out: opt.Out = opt.RUNS,
 ) -> None:
     """Predict new rows with a run's model."""
-    from geoml_cli.experiment import predict as predicting
-    from geoml_cli.experiment import prediction_files as files
-    from geoml_cli.experiment.stored_model import load_model
+    from geoml_cli.queries import predict as predicting
+    from geoml_cli.queries import prediction_files as files
+    from geoml_cli.queries.stored_model import load_model
     from geoml_cli.runs.find import open_run
 
     if (table is None) == (not values):
@@ -99,7 +99,7 @@ def _new_rows(
     stored: "StoredModel", table: Path | None, values: list[str], overrides: list[str], commas: bool
 ) -> "NewRows":
     from geoml_cli.config.load import with_reading_overrides
-    from geoml_cli.data.load import load_new_rows, new_rows_from_values
+    from geoml_cli.tables.load import load_new_rows, new_rows_from_values
 
     categories, impute = stored.table.categories, bool(stored.trained.recipe.preprocess.impute)
     if table:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from geoml_cli.cli.console import tell
-from geoml_cli.experiment.progress import Progress
+from geoml_cli.progress import Progress
 from geoml_cli.text import printable
 
 

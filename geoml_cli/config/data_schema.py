@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from geoml_cli.config.section import Label, Section, Task
+from geoml_cli.section import Label, Section, Task
 
 
 def _as_list(value: object) -> object:

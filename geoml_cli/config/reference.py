@@ -5,11 +5,11 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from geoml_cli.config.schema import Config
-from geoml_cli.config.section import Section
 from geoml_cli.config.sections import ANY_NAME, keys_of, method_of, sections_at
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Param, spell
+from geoml_cli.section import Section
 
 _JSON_TYPES = {int: "integer", float: "number", str: "string", list: "array"}
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from geoml_cli.config.section import Label, Section
+from geoml_cli.section import Label, Section
 
 Format = Literal["svg", "png", "pdf"]
 Span = Annotated[list[float], Field(min_length=2, max_length=2)]

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from geoml_cli.config.data_schema import Data, Reading
 from geoml_cli.config.report_schema import Chart, Report
-from geoml_cli.config.section import Label, Section
 from geoml_cli.config.tune_schema import Tune
+from geoml_cli.section import Label, Section
 
 TestSize = Annotated[int | float, Field(gt=0)]
 

@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any, get_args, get_origin
 
 from geoml_cli.config.schema import Config
-from geoml_cli.config.section import Section
 from geoml_cli.config.yaml_io import KeyPath
+from geoml_cli.section import Section
 
 ANY_NAME = "<name>"
 

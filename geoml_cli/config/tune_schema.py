@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Discriminator, Field, Tag
 
 from geoml_cli import limits
-from geoml_cli.config.section import Label, Section
+from geoml_cli.section import Label, Section
 
 
 class Range(Section):

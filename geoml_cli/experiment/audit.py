@@ -10,18 +10,18 @@ from geoml_cli.config import schema
 from geoml_cli.config.resolve import declaration_of, preprocess_of
 from geoml_cli.config.schema import Preprocess
 from geoml_cli.config.tune_schema import Search
-from geoml_cli.data.table import Table
 from geoml_cli.errors import InputError
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS
 from geoml_cli.evaluation.outcomes import Outcomes
-from geoml_cli.experiment.progress import SILENT, Progress
 from geoml_cli.experiment.results import pooled
 from geoml_cli.experiment.split_run import Study, run_split
-from geoml_cli.experiment.training import Folds, Training, inner_fold
+from geoml_cli.fitting.blocks import find_blocks
+from geoml_cli.fitting.prepare import prepare, take
+from geoml_cli.fitting.splits import Split, make_splits
+from geoml_cli.fitting.training import Folds, Training, inner_fold
 from geoml_cli.parallel.workers import Workers
-from geoml_cli.preprocess.blocks import find_blocks
-from geoml_cli.preprocess.prepare import prepare, take
-from geoml_cli.preprocess.splits import Split, make_splits
+from geoml_cli.progress import SILENT, Progress
+from geoml_cli.tables.table import Table, as_column, make_table
 from geoml_cli.tuning.scorer import InnerFold
 
 
@@ -57,20 +57,16 @@ def _prepared_table(study: Study, steps: Preprocess) -> Table:
     steps = everything.with_feature_count(steps)[0].model_copy(update={"target": "none"})
     prepared = prepare(study.table, steps, everything.seed())
     X, y = prepared.rows.with_copies()
-    return replace(
-        study.table,
-        features=tuple(map(str, range(X.shape[1]))),
-        X=X,
-        y=prepared.present[y] if study.table.classes else y,
-        rows=np.arange(len(y)) + 1,
-        categories={},
-        groups=None,
-        ids=None,
+    table = study.table
+    columns = {str(at): column for at, column in enumerate(X.T)}
+    columns["target"] = as_column(
+        prepared.present[y] if table.classes else y, table.classes, table.ordered
     )
+    return make_table(np.arange(len(y)) + 1, columns, {}, {})
 
 
 def _ignoring_groups(study: Study, name: str) -> Study:
-    table = replace(study.table, groups=None)
+    table = replace(study.table, origins=study.table.origins.drop(columns="group", errors="ignore"))
     split = study.config.split.model_copy(update={"feature_sets": []})
     config = study.config.model_copy(update={"split": split})
     return Study(study.config, table, find_blocks(table, config))

@@ -9,11 +9,11 @@ from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of,
 from geoml_cli.config.schema import Config, Decision
 from geoml_cli.config.tune_schema import Kcv, Search
 from geoml_cli.errors import ConfigKeyError
-from geoml_cli.experiment.learn import first_recipe, fit
 from geoml_cli.experiment.split_run import Study
-from geoml_cli.experiment.training import OUT_OF_FOLD, Folds
-from geoml_cli.experiment.tune import curve_space, fold_sets
-from geoml_cli.preprocess.splits import Split, strata_of
+from geoml_cli.fitting.learn import first_recipe, fit
+from geoml_cli.fitting.splits import Split, strata_of
+from geoml_cli.fitting.training import OUT_OF_FOLD, Folds
+from geoml_cli.fitting.tune import curve_space, fold_sets
 from geoml_cli.tuning.search import candidate_count
 from geoml_cli.tuning.space import Space
 

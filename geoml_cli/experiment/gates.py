@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from geoml_cli.config.schema import Config
-from geoml_cli.data.table import Table
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.evaluation.metrics import METRICS, Metric, cost_metric, metrics_for, significant
+from geoml_cli.tables.table import Table
 from geoml_cli.text import nearest
 
 

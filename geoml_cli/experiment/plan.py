@@ -9,21 +9,21 @@ from geoml_cli.config import yaml_io
 from geoml_cli.config.load import LoadedConfig
 from geoml_cli.config.resolve import fitting_order, preprocess_of, resolve, saved_form
 from geoml_cli.config.schema import Config, KFold, LeaveOneOut, TestFile
-from geoml_cli.data.findings import findings
-from geoml_cli.data.load import Loaded, load
-from geoml_cli.data.table import Source, Table
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.evaluation.metrics import headline_metric
-from geoml_cli.experiment.charts import check_chart
 from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
 from geoml_cli.experiment.split_run import Study
+from geoml_cli.fitting.blocks import find_blocks
+from geoml_cli.fitting.splits import Split, make_splits, split_notes
 from geoml_cli.formula import names_in
 from geoml_cli.models.declaration import Columns
-from geoml_cli.preprocess.blocks import find_blocks
-from geoml_cli.preprocess.splits import Split, make_splits, split_notes
+from geoml_cli.queries.charts import check_chart
 from geoml_cli.runs.files import fingerprint
 from geoml_cli.runs.stored_table import describe
+from geoml_cli.tables.findings import findings
+from geoml_cli.tables.load import Loaded, load
+from geoml_cli.tables.table import Source, Table
 from geoml_cli.text import loose
 from geoml_cli.versions import result_versions
 
@@ -132,9 +132,7 @@ def _refuse_hidden_pi(config: Config, loaded: Loaded) -> None:
 
 
 def _with_features(table: Table, features: list[str]) -> Table:
-    kept = table.features[: len(features)]
-    categories = {name: levels for name, levels in table.categories.items() if name in kept}
-    return replace(table, features=kept, X=table.X[:, : len(kept)], categories=categories)
+    return replace(table, frame=table.frame[[*features, table.target]])
 
 
 def _most_folds(config: Config) -> int | None:

@@ -13,7 +13,7 @@ from geoml_cli.evaluation.conformal import HeldOut
 from geoml_cli.evaluation.outcomes import Outcomes, Prediction
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.split_run import ModelResult
-from geoml_cli.preprocess.splits import Split
+from geoml_cli.fitting.splits import Split
 
 # Under leave-one-out, coverage is checked on this many parts instead of fold by fold.
 COVERAGE_PARTS = 50

@@ -3,14 +3,14 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from geoml_cli.experiment.charts import save_charts
 from geoml_cli.experiment.plan import Plan
-from geoml_cli.experiment.progress import SILENT, Progress
 from geoml_cli.experiment.results import ModelRun
 from geoml_cli.experiment.save import save
 from geoml_cli.experiment.scoring import score_run
 from geoml_cli.experiment.split_run import run_split
 from geoml_cli.parallel.workers import Workers
+from geoml_cli.progress import SILENT, Progress
+from geoml_cli.queries.charts import save_charts
 from geoml_cli.runs.provenance import write_provenance
 from geoml_cli.runs.publish import publish
 from geoml_cli.runs.read import Run

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from geoml_cli.data.table import Table
 from geoml_cli.evaluation import roc
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS, relative_errors
 from geoml_cli.evaluation.outcomes import Outcomes
-from geoml_cli.experiment.importance import importance_from
 from geoml_cli.experiment.plan import Plan
-from geoml_cli.experiment.recipe import Prediction
 from geoml_cli.experiment.results import ModelRun
+from geoml_cli.fitting.importance import importance_from
+from geoml_cli.fitting.recipe import Prediction
+from geoml_cli.fitting.splits import Split
 from geoml_cli.models.fitted import Sheet
-from geoml_cli.preprocess.splits import Split
 from geoml_cli.runs.files import write_csv, write_json, write_sheets, write_text
 from geoml_cli.runs.stored_table import spelt, write_table
+from geoml_cli.tables.table import Table
 from geoml_cli.tuning.trials import candidates_sheet
 
 

@@ -9,20 +9,20 @@ from threadpoolctl import ThreadpoolController
 
 from geoml_cli.config.resolve import declaration_of, preprocess_of
 from geoml_cli.config.schema import Config
-from geoml_cli.data.table import Table
 from geoml_cli.errors import GeomlError
-from geoml_cli.experiment.importance import shuffled_losses
-from geoml_cli.experiment.learn import Learned, OutOfFold, fit, learn
-from geoml_cli.experiment.progress import SILENT, Progress
-from geoml_cli.experiment.recipe import Prediction, Recipe
-from geoml_cli.experiment.training import Training
-from geoml_cli.experiment.tune import Tuning, error_curves
+from geoml_cli.fitting.importance import shuffled_losses
+from geoml_cli.fitting.learn import Learned, OutOfFold, fit, learn
+from geoml_cli.fitting.prepare import Prepared
+from geoml_cli.fitting.recipe import Prediction, Recipe
+from geoml_cli.fitting.splits import Split
+from geoml_cli.fitting.training import Training
+from geoml_cli.fitting.tune import Tuning, error_curves
 from geoml_cli.models.fitted import Sheet
 from geoml_cli.models.types.forest import RANDOM_FOREST
 from geoml_cli.parallel.crew import each_part
-from geoml_cli.preprocess.prepare import Prepared
-from geoml_cli.preprocess.splits import Split
+from geoml_cli.progress import SILENT, Progress
 from geoml_cli.seeds import Seeds
+from geoml_cli.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from geoml_cli.config.schema import Config
-from geoml_cli.data.table import Table
 from geoml_cli.runs import migrate
 from geoml_cli.runs.files import unguard
 from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import read_table
+from geoml_cli.tables.table import Table
 
 # Up to this many test rows are shown one by one, by name.
 FEW_ROWS = 60

@@ -8,8 +8,8 @@ from geoml_cli.errors import InputError
 from geoml_cli.runs.files import fingerprint
 
 if TYPE_CHECKING:
-    from geoml_cli.data.table import Table
     from geoml_cli.runs.read import Run
+    from geoml_cli.tables.table import Table
 
 
 def _formula(expression: str) -> str:
@@ -113,10 +113,8 @@ def check_config_unedited(run: "Run") -> None:
 
 def inputs(run: "Run", table: "Table") -> dict[str, Any]:
     """The columns behind derived features, read again from the run's copies of its tables."""
-    import pandas as pd
-
     from geoml_cli.config.data_schema import Data, Reading
-    from geoml_cli.data.load import load
+    from geoml_cli.tables.load import load
 
     if not run.data["keys"]["derive"]:
         return {}
@@ -126,6 +124,6 @@ def inputs(run: "Run", table: "Table") -> dict[str, Any]:
     # Without them, only a chart over a derived feature's inputs is lost, and it says so.
     with suppress(InputError):
         again = load(Data(**run.data["keys"], path=path), test, impute=True).table
-        frame = pd.DataFrame(again.inputs, index=again.rows).reindex(table.rows)
+        frame = again.inputs.reindex(table.rows)
         return {name: column.to_numpy() for name, column in frame.items()}
     return {}

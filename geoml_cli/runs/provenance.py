@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from geoml_cli.data.table import Source
 from geoml_cli.runs.files import content_digest, count_lines, write_json
+from geoml_cli.tables.table import Source
 from geoml_cli.versions import result_versions
 
 

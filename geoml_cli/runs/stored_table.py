@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geoml_cli.config.data_schema import Data
-from geoml_cli.data.load import Loaded
-from geoml_cli.data.table import Finding, Table
 from geoml_cli.evaluation.conformal import HeldOut
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.runs import migrate
 from geoml_cli.runs.files import write_csv, write_json
 from geoml_cli.runs.read import Run
+from geoml_cli.tables.load import Loaded
+from geoml_cli.tables.table import Finding, Table, as_column, make_table
 
 
 def describe(table: Table, data: Data, loaded: Loaded, findings: list[Finding]) -> dict[str, Any]:
@@ -53,8 +54,8 @@ def write_table(folder: Path, table: Table, description: dict[str, Any]) -> None
         columns.append((name, values if levels is None else spelt(values, levels)))
     columns.append((table.target, spelt(table.y, table.classes)))
     write_csv(folder / "data.csv", [name for name, _ in columns], [[c for _, c in columns]])
-    if table.inputs:
-        write_csv(folder / "inputs.csv", list(table.inputs), [list(table.inputs.values())])
+    if len(table.inputs.columns):
+        write_csv(folder / "inputs.csv", list(table.inputs), [table.inputs.to_numpy().T])
     write_json(folder / "data.json", description)
 
 
@@ -99,31 +100,31 @@ def read_held_out(run: Run, model: str, table: Table) -> HeldOut:
 def read_table(run: Run) -> Table:
     table = _read_features(run)
     if run.format == 1:
-        return replace(table, inputs=migrate.inputs(run, table))
+        return replace(table, inputs=pd.DataFrame(migrate.inputs(run, table), table.rows))
     with run.reading("inputs.csv"):
         cells = run.columns("inputs.csv") if run.has("inputs.csv") else {}
-        return replace(table, inputs={name: numbered(c, ()) for name, c in cells.items()})
+        inputs = {name: numbered(column, ()) for name, column in cells.items()}
+        return replace(table, inputs=pd.DataFrame(inputs, table.rows))
 
 
 def _read_features(run: Run) -> Table:
     about = run.data
     with run.reading("data.csv"):
         columns = list(zip(*run.rows("data.csv")[1], strict=True))
-        categories = {name: tuple(levels) for name, levels in about["categories"].items()}
-        features = zip(about["features"], columns[-1 - len(about["features"]) : -1], strict=True)
-        return Table(
-            task=about["task"],
-            target=about["target"],
-            features=tuple(about["features"]),
-            X=np.column_stack(
-                [numbered(c, categories.get(name, ())) for name, c in features]
-            ).astype(float),
-            y=numbered(columns[-1], about["classes"]),
-            rows=np.array(columns[0], dtype=int),
-            classes=tuple(about["classes"]),
-            ordered=about["ordered"],
-            categories=categories,
-            ids=columns[1] if about["id"] else None,
-            groups=columns[2 if about["id"] else 1] if about["group"] else None,
-            test_file_rows=about["test_file_rows"],
-        )
+        names = [*about["features"], about["target"]]
+        labels = about["categories"] | {about["target"]: about["classes"]}
+        values = {
+            name: as_column(
+                numbered(cells, labels.get(name, ())),
+                labels.get(name, ()),
+                name == about["target"] and about["ordered"],
+            )
+            for name, cells in zip(names, columns[-len(names) :], strict=True)
+        }
+        rows = np.array(columns[0], dtype=int)
+        origins = {
+            "in_test_file": np.arange(len(rows)) >= len(rows) - about["test_file_rows"],
+            "id": columns[1] if about["id"] else None,
+            "group": columns[2 if about["id"] else 1] if about["group"] else None,
+        }
+        return make_table(rows, values, origins, {})

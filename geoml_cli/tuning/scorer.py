@@ -8,10 +8,10 @@ import numpy as np
 
 from geoml_cli.evaluation.metrics import METRICS, significant
 from geoml_cli.evaluation.outcomes import Outcomes, mean_of_defined
+from geoml_cli.fitting.prepare import Prepared
 from geoml_cli.models.declaration import Model, Params
 from geoml_cli.models.fitted import OK, PIECE_CELLS, Staged, labels_of
 from geoml_cli.parallel.crew import Crew
-from geoml_cli.preprocess.prepare import Prepared
 from geoml_cli.tuning.space import key_of
 
 # Folds keep their cached matrices between requests only up to about this many cells in all.

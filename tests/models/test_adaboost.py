@@ -3,9 +3,9 @@ import pytest
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.svm import SVC
 
+from geoml_cli.fitting.oversample import random_picks
 from geoml_cli.models import declared
 from geoml_cli.models.fitted import labels_of
-from geoml_cli.preprocess.oversample import random_picks
 from tests.support import arrays, fit
 
 

@@ -7,9 +7,9 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from geoml_cli.fitting.oversample import random_picks
 from geoml_cli.models import declared, neighbours
 from geoml_cli.models.fitted import labels_of
-from geoml_cli.preprocess.oversample import random_picks
 from tests.support import GRADES, arrays, fit, graded, measured, metrics, predictions
 
 

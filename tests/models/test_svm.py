@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC, SVR
 
+from geoml_cli.fitting.oversample import random_picks
 from geoml_cli.models.fitted import labels_of
 from geoml_cli.models.types import svm
-from geoml_cli.preprocess.oversample import random_picks
 from tests.support import arrays, fit
 
 SETTINGS = [

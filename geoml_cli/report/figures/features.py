@@ -7,10 +7,10 @@ from matplotlib import cbook
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
-from geoml_cli.data.table import Table
 from geoml_cli.report import colours
 from geoml_cli.report.panel import SMALL, Gallery, Panel, Plot, list_size
 from geoml_cli.report.source import Source
+from geoml_cli.tables.table import Table
 
 MOST_FEATURES, MOST_CATEGORIES = 12, 20
 

@@ -1,0 +1,55 @@
+"""Blocks: rows that must stay on one side of every split."""
+
+import numpy as np
+
+from geoml_cli.config.schema import Config
+from geoml_cli.tables.copies import find_copies
+from geoml_cli.tables.table import Table
+
+IF_SEPARATE = (
+    "If such rows are separate cases, set split.identical_rows: exact (to part near-copies) "
+    "or independent (to part identical rows too)."
+)
+
+
+def find_blocks(table: Table, config: Config) -> np.ndarray:
+    """A block number per row, joining copies of a row and rows of one group."""
+    rule = config.split.identical_rows
+    sets = [] if rule == "independent" else [config.data.features, *config.split.feature_sets]
+    found = [find_copies(table, features) for features in sets]
+    keys = [copies.joined if rule == "together" else copies.identical for copies in found]
+    if table.groups is not None:
+        keys.append(np.unique(table.groups, return_inverse=True)[1])
+    blocks = np.arange(len(table))
+    while True:
+        before = blocks
+        for key in keys:
+            first = np.full(key.max() + 1, len(table))
+            np.minimum.at(first, key, blocks)
+            blocks = first[key]
+        blocks = blocks[blocks]
+        if (blocks == before).all():
+            return renumber(blocks)
+
+
+def block_notes(table: Table, blocks: np.ndarray) -> list[str]:
+    """Where keeping copies together changes what the score means."""
+    count = int(blocks.max()) + 1
+    if table.groups is not None and count < len(set(table.groups)):
+        return [
+            f"Rows with identical or nearly identical features link the {len(set(table.groups))} "
+            f"groups into {count} blocks, which are held out whole. {IF_SEPARATE}"
+        ]
+    if table.groups is None and count < len(table) / 2:
+        return [
+            f"The {len(table)} rows have only {count} distinct combinations of features, counting "
+            "the copies that are kept together as one, so the scores are for combinations never "
+            f"seen in training. {IF_SEPARATE}"
+        ]
+    return []
+
+
+def renumber(blocks: np.ndarray) -> np.ndarray:
+    """Numbers from 0 in order of first appearance, so that they depend on no other rows."""
+    _, first, inverse = np.unique(blocks, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]

@@ -1,0 +1,1 @@
+"""Questions to a stored model: predictions and design charts."""

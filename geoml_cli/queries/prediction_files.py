@@ -1,0 +1,98 @@
+"""Writes predictions beside the input's own columns, as CSV, JSON or a workbook."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from geoml_cli.errors import InputError
+from geoml_cli.models.fitted import Sheet
+from geoml_cli.runs.files import Numeral, to_json, write_rows
+from geoml_cli.runs.outputs import check_file, replacing_file
+from geoml_cli.tables.load import NewRows
+
+FORMATS = ("csv", "json", "xlsx")
+PIECE_ROWS = 20_000
+# A leading zero or many digits mark a label, which a spreadsheet must not turn into a number.
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+Blocks = Iterator[list[Sequence[Any]]]
+
+
+def joined(rows: NewRows, predict: Callable[[slice], Sheet]) -> tuple[list[str], Blocks]:
+    """The header, and blocks of columns made one at a time so that memory stays bounded."""
+    pieces = [slice(start, start + PIECE_ROWS) for start in range(0, len(rows.X), PIECE_ROWS)]
+    first = predict(pieces[0])
+    sheets = chain([first], map(predict, pieces[1:]))
+    header: list[str] = []
+    for name in rows.header:
+        while name in first or name in header:
+            name = f"input_{name}"
+        header.append(name)
+
+    def block(piece: slice, sheet: Sheet) -> list[Sequence[Any]]:
+        given = zip(*rows.cells[piece], strict=True)
+        typed = [[Numeral(c) if _NUMBER.fullmatch(c) else c for c in column] for column in given]
+        return [*typed, *(v.tolist() if hasattr(v, "tolist") else v for v in sheet.values())]
+
+    return [*header, *first], map(block, pieces, sheets)
+
+
+def _records(blocks: Blocks) -> Iterator[list[Any]]:
+    for columns in blocks:
+        for row in zip(*columns, strict=True):
+            yield [cell.value if isinstance(cell, Numeral) else cell for cell in row]
+
+
+def write_stream(file: IO[str], form: str, header: list[str], blocks: Blocks) -> None:
+    if form == "csv":
+        write_rows(file, header, blocks)
+        return
+    for at, row in enumerate(_records(blocks)):
+        file.write((",\n" if at else "[\n") + to_json(dict(zip(header, row, strict=True))))
+    file.write("\n]\n")
+
+
+def _write_workbook(path: Path, header: list[str], blocks: Blocks) -> None:
+    from xlsxwriter import Workbook
+
+    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("predictions")
+        for r, row in enumerate(chain([header], _records(blocks))):
+            for c, cell in enumerate(row):
+                # Never `write`, which would guess that some text is a formula or a link.
+                if isinstance(cell, str):
+                    status = sheet.write_string(r, c, cell)
+                elif cell is None or not math.isfinite(cell):
+                    continue
+                else:
+                    status = sheet.write_number(r, c, cell)
+                # XlsxWriter cuts or drops what does not fit, and says so only by this code.
+                if status:
+                    raise InputError(
+                        f"Row {r + 1:,}, column '{header[c][:60]}' does not fit in a workbook, "
+                        "which holds 1,048,576 rows, 16,384 columns and 32,767 characters in a "
+                        "cell. Nothing was written. End the name of --output in .csv or .json."
+                    )
+
+
+def check_output(output: Path, protected: Sequence[Path], force: bool = False) -> None:
+    """`protected` holds the run folder and the input tables, which not even `force` replaces."""
+    if output.suffix.lower()[1:] not in FORMATS:
+        raise InputError(f"--output {output}: the name must end in .csv, .json or .xlsx.")
+    if not output.parent.is_dir() or output.is_dir():
+        raise InputError(f"--output {output}: expected a file in a folder that exists.")
+    check_file(output, protected, force)
+
+
+def write_file(output: Path, header: list[str], blocks: Blocks) -> None:
+    """An earlier file of that name is replaced only by a whole new one."""
+    form = output.suffix.lower()[1:]
+    with replacing_file(output) as draft:
+        if form == "xlsx":
+            _write_workbook(draft, header, blocks)
+        else:
+            encoding = "utf-8-sig" if form == "csv" else "utf-8"
+            with draft.open("w", encoding=encoding, newline="") as file:
+                write_stream(file, form, header, blocks)

@@ -1,0 +1,90 @@
+"""Classes, categories and groups: one name for all the spellings of a label."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from geoml_cli.config.data_schema import Data
+from geoml_cli.tables.cells import NOT_AVAILABLE, Names, match_key, plain_whole, tidy
+from geoml_cli.tables.columns import Columns
+from geoml_cli.text import listing
+
+_SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
+
+
+def read_labels(
+    columns: Columns, name: str, rows: np.ndarray, absent: Collection[str] = NOT_AVAILABLE
+) -> list[str | None]:
+    """A column's labels, None where missing."""
+    cells = columns.texts(name, rows)
+    labels = {cell: _label(columns, cell, absent) for cell in set(cells)}
+    return [labels[cell] for cell in cells]
+
+
+def read_classes(columns: Columns, data: Data, rows: np.ndarray) -> list[str | None]:
+    """The target's labels after `relabel`, spelt as `classes` spells them; None where missing."""
+    cells = columns.texts(data.target, rows)
+    labels: dict[str, str | None] = {}
+    for position, cell in enumerate(cells):
+        if cell not in labels:
+            labels[cell] = _class_of(cell, columns, data, rows[position])
+    return [labels[cell] for cell in cells]
+
+
+def unify(labels: Sequence[str | None]) -> list[str | None]:
+    """Gives labels that differ only in case, spacing or width their commonest spelling."""
+    counts = Counter(label for label in labels if label is not None)
+    names: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        names.setdefault(match_key(label), plain_whole(unicodedata.normalize("NFKC", label)))
+    spelling: dict[str | None, str] = {label: names[match_key(label)] for label in counts}
+    return [spelling.get(label) for label in labels]
+
+
+def in_order(labels: Iterable[str | None]) -> tuple[str, ...]:
+    """The distinct labels, sorted by value if all are numbers."""
+    names = sorted({label for label in labels if label is not None})
+    numeric = all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names)
+    return tuple(sorted(names, key=float) if numeric else names)
+
+
+def encode(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
+    """Each label's index in `names`: -1 if it is not there, NaN if it is missing."""
+    known = Names.of(names)
+    codes = {
+        label: np.nan if label is None else [*known.find(label), -1][0] for label in set(labels)
+    }
+    return np.array([codes[label] for label in labels], float)
+
+
+def _label(columns: Columns, cell: str, absent: Collection[str]) -> str | None:
+    key = match_key(cell)
+    marked = key in map(match_key, columns.origin.reading.missing)
+    return None if marked or key in absent or _SHEET_ERROR.fullmatch(cell) else tidy(cell)
+
+
+def _class_of(cell: str, columns: Columns, data: Data, row: int) -> str | None:
+    def lookup(label: str, names: Sequence[str], key: str) -> str | None:
+        found = [names[index] for index in Names.of(names).find(label)]
+        if len(found) > 1:
+            problem = f"matches both {listing(found)} in `{key}`. Say which in `data.relabel`."
+            raise columns.cell_error(data.target, row, problem)
+        return found[0] if found else None
+
+    old = lookup(cell, list(data.relabel), "data.relabel")
+    label = cell if old is None else data.relabel[old]
+    declared = lookup(label, data.classes or [], "data.classes")
+    if declared is not None or old is not None:
+        return declared or label
+    present = _label(columns, cell, NOT_AVAILABLE)
+    if present is not None and data.classes:
+        raise columns.cell_error(
+            data.target,
+            row,
+            f"is not one of `data.classes` ({listing(data.classes)}). Add it there, give its class "
+            f"in `data.relabel`, or list it in `{columns.origin.key('missing')}`.",
+        )
+    return present

@@ -1,0 +1,166 @@
+"""Rows that sum up other rows and are not cases."""
+
+import re
+from collections.abc import Collection
+from itertools import islice
+
+import numpy as np
+
+from geoml_cli.tables.cells import looks_numeric, match_key, mostly_numeric, tidy
+from geoml_cli.tables.columns import Columns
+from geoml_cli.tables.sheet import Sheet
+
+REASON = "summary row"
+
+_LONGEST_BLOCK = 12
+_FEWEST_ROWS_ABOVE = 3
+_COMPARED_COLUMNS = 10
+_STATISTICS = ("minimum", "maximum", "mean", "sum", "standard deviation")
+_LABEL = re.compile(
+    r"((grand|sub)?-?totals?|sum|mean(value)?|average|avg|median|m(in|ax)(imum)?(value)?|count"
+    r"|variance|sd|std?\.?(dev\.?)?|standarddeviation|[合总小]计|总和|平?均值|平均数?|最[大小]值?|中位数"
+    r"|标准差|方差)[.:]?"
+)
+# As spreadsheets label the sum of a group: `Site A Total`.
+_GROUP_TOTAL = re.compile(r".+(\s(sub-?)?total|[合总小]计|汇总)", re.IGNORECASE)
+_EXTREME = re.compile(r"m(in|ax)|最")
+_DEVIATION = re.compile(r"sd|std?\.?")
+
+
+def find_summary_rows(columns: Columns) -> dict[int, str]:
+    """The summary rows' positions, each with the statistic or label that gave it away."""
+    sheet, total = columns.sheet, len(columns.sheet.rows)
+    starts = range(max(_FEWEST_ROWS_ABOVE, total - _LONGEST_BLOCK), total)
+    if not starts:
+        return {}
+    statistics = _Statistics(columns, starts)
+    labels = {row: _label(sheet, row, starts[0]) for row in starts}
+    for start in starts:
+        after_gap = sheet.lines[start] in sheet.after_gap
+
+        def kind(row: int, start: int = start, after_gap: bool = after_gap) -> str | None:
+            return labels[row] or statistics.name(row, start, after_gap or _lacks_cell(sheet, row))
+
+        if kind(start):
+            kinds = {row: kind(row) for row in range(start, total)}
+            found = sum(map(bool, kinds.values()))
+            if found == len(kinds) or (after_gap and 2 * found >= len(kinds)):
+                return {row: name or "among other summary rows" for row, name in kinds.items()}
+    return {}
+
+
+def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[int, str]:
+    """The summary rows of a file to predict: labelled ones anywhere, and others at the foot.
+
+    `categories` are those that the model knows, so that a rock class `Average` is no label.
+    """
+    sheet = columns.sheet
+    openers = [
+        next(filter(None, map(str.strip, row)), "") for row in zip(*sheet.columns, strict=True)
+    ]
+    labels = {text for text in set(openers) if _is_label(text)}
+    labels -= {text for text in labels if match_key(text) in map(match_key, categories)}
+    labelled = np.array([text in labels for text in openers])
+    if labelled.all():  # nothing to sum up: these are scenarios, such as min, mean and max
+        return {}
+    found = {
+        row: f"labelled '{tidy(openers[row])}'"
+        for row in np.flatnonzero(labelled).tolist()
+        if _fits_label(columns, row, match_key(openers[row]), ~labelled)
+    }
+    for row, kind in find_summary_rows(columns).items():
+        # A worst case equals the extremes of the others by design, and is still a case.
+        extreme = kind in ("minimum", "maximum") and not _lacks_cell(sheet, row)
+        if kind in _STATISTICS and not extreme:
+            found.setdefault(row, kind)
+    return dict(sorted(found.items()))
+
+
+def _is_label(text: str) -> bool:
+    if looks_numeric(text):
+        return False
+    return bool(_LABEL.fullmatch(match_key(text)) or _GROUP_TOTAL.fullmatch(text))
+
+
+def _fits_label(columns: Columns, row: int, label: str, cases: np.ndarray) -> bool:
+    """`Max` and `SD` also name scenarios and boreholes, so their numbers must bear them out."""
+    for index in columns.used:
+        values = columns.plain(index)
+        value, others = values[row], values[cases & ~np.isnan(values)]
+        if np.isnan(value) or not len(others):
+            continue
+        rounding = _half_step(columns.sheet.columns[index][row])
+        if _EXTREME.match(label) and np.abs(others - value).min() > rounding:
+            return False
+        if _DEVIATION.fullmatch(label) and value > np.ptp(others) + rounding:
+            return False
+    return True
+
+
+def _label(sheet: Sheet, row: int, above: int) -> str | None:
+    """A word such as 'Mean' that opens the row, unless cases have it too."""
+    column = next((cells for cells in sheet.columns if cells[row].strip()), None)
+    if column is None or not _LABEL.fullmatch(match_key(column[row])):
+        return None
+    return None if column[row] in column[:above] else f"labelled '{column[row].strip()}'"
+
+
+def _lacks_cell(sheet: Sheet, row: int) -> bool:
+    """Whether the row is blank in a column that the first rows all fill, such as the id."""
+    sample = min(row, max(_FEWEST_ROWS_ABOVE, len(sheet.rows) - _LONGEST_BLOCK), 200)
+    blank = (cells for cells in sheet.columns if not cells[row].strip())
+    return any(all(map(str.strip, cells[:sample])) for cells in blank)
+
+
+class _Statistics:
+    """The statistics of the rows above each possible start of a summary block."""
+
+    def __init__(self, columns: Columns, starts: range) -> None:
+        numeric = (i for i, cells in enumerate(columns.sheet.columns) if mostly_numeric(cells))
+        indices = list(islice(numeric, _COMPARED_COLUMNS))
+        self._first = starts[0]
+        values = np.reshape([columns.plain(index) for index in indices], (-1, starts.stop)).T
+        self._values = values[self._first :]
+        self._rounding = np.array(
+            [[_half_step(columns.sheet.columns[index][row]) for index in indices] for row in starts]
+        )
+        self._above = {
+            name: running[self._first - 1 :] for name, running in _running(values).items()
+        }
+
+    def name(self, row: int, start: int, set_apart: bool) -> str | None:
+        """The statistic of the rows above `start` that this row holds."""
+        values, rounding = self._values[row - self._first], self._rounding[row - self._first]
+        above = {name: running[start - self._first] for name, running in self._above.items()}
+        spread = above["maximum"] - above["minimum"]
+        if set_apart:  # a spreadsheet sums up more digits than it saved of the rows above
+            rounding = np.fmax(rounding, spread / 1000)
+        compared = ~np.isnan(values) & (spread > 0)
+        # A case can equal a rounded statistic by chance, so a row not set apart needs more digits.
+        evidence = np.log10(np.maximum(spread[compared] / (2 * rounding[compared]), 1))
+        for name, expected in above.items():
+            agrees = (np.abs(values - expected) <= rounding + 1e-9 * np.abs(expected))[compared]
+            needed = 3 if set_apart else 7
+            if 4 * agrees.sum() >= 3 * len(agrees) > 3 and evidence[agrees].sum() >= needed:
+                return name.removeprefix("population ")
+        return None
+
+
+def _running(values: np.ndarray) -> dict[str, np.ndarray]:
+    count = np.maximum(np.cumsum(~np.isnan(values), axis=0), 1)
+    total = np.nancumsum(values, axis=0)
+    squares = np.maximum(np.nancumsum(values**2, axis=0) - total**2 / count, 0)
+    return {
+        "minimum": np.fmin.accumulate(values),
+        "maximum": np.fmax.accumulate(values),
+        "mean": total / count,
+        "sum": total,
+        "standard deviation": np.sqrt(squares / np.maximum(count - 1, 1)),
+        "population standard deviation": np.sqrt(squares / count),
+    }
+
+
+def _half_step(cell: str) -> float:
+    """How far rounding to the cell's decimal places can have moved its value."""
+    places = re.search(r"[.,](\d+)", cell)
+    return 0.5 * 10.0 ** -min(len(places[1]) if places else 0, 12)

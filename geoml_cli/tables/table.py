@@ -1,0 +1,149 @@
+"""A table after reading and before preprocessing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli.section import Task
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file as it was read, kept so that the run folder holds the very same bytes."""
+
+    path: Path
+    content: bytes
+
+
+@dataclass(frozen=True)
+class DroppedRow:
+    row: int
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something about the data that its owner should know. It never stops a run."""
+
+    kind: str
+    serious: bool
+    message: str
+    columns: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows and columns that a run uses, as three DataFrames with the same index.
+
+    The index is the row's number: data rows count from 1, dropped ones included, through all the
+    source files. A test file's rows come last.
+    """
+
+    # The features, then the target. Categories and classes are categorical, and the rest floats.
+    frame: pd.DataFrame
+    # `in_test_file` for each row, and its `id` and `group` where the config names them.
+    origins: pd.DataFrame
+    # The file's columns behind the derived features, before any formula. NaN where missing, and
+    # where a test file gave the derived column instead.
+    inputs: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def take(self, positions: np.ndarray) -> "Table":
+        return Table(*(part.take(positions) for part in (self.frame, self.origins, self.inputs)))
+
+    @property
+    def target(self) -> str:
+        return self.frame.columns[-1]
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(self.frame.columns[:-1])
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        """Mildest first where `ordered`; empty in regression."""
+        return tuple(getattr(self.frame.dtypes.iloc[-1], "categories", ()))
+
+    @cached_property
+    def ordered(self) -> bool:
+        return bool(getattr(self.frame.dtypes.iloc[-1], "ordered", False))
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    @cached_property
+    def categories(self) -> dict[str, tuple[str, ...]]:
+        """The labels of each categorical feature."""
+        kinds = self.frame.dtypes.iloc[:-1].items()
+        return {name: tuple(kind.categories) for name, kind in kinds if kind == "category"}
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        """Rows by features, NaN where missing. A category is its index in `categories`."""
+        columns = (self.frame[name] for name in self.features)
+        return np.column_stack([_as_numbers(column) for column in columns])
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """Indices into `classes`, or the measured values."""
+        values = _as_numbers(self.frame[self.target])
+        return values.astype(np.intp) if self.classes else values
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.frame.index.to_numpy()
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """The features, and the inputs of the derived ones, as numbers."""
+        inputs = {name: column.to_numpy() for name, column in self.inputs.items()}
+        return inputs | dict(zip(self.features, self.X.T, strict=True))
+
+    @cached_property
+    def groups(self) -> tuple[str, ...] | None:
+        return tuple(self.origins["group"]) if "group" in self.origins else None
+
+    @cached_property
+    def ids(self) -> tuple[str, ...] | None:
+        return tuple(self.origins["id"]) if "id" in self.origins else None
+
+    @property
+    def test_file_rows(self) -> int:
+        return int(self.origins["in_test_file"].sum())
+
+    def sites(self, positions: np.ndarray) -> np.ndarray | None:
+        return self.origins["group"].to_numpy()[positions] if "group" in self.origins else None
+
+
+def as_column(numbers: np.ndarray, labels: Sequence[str] = (), ordered: bool = False) -> object:
+    """A column of `Table.frame`, from its values or from indices into its labels."""
+    if not labels:
+        return numbers
+    return pd.Categorical.from_codes(np.nan_to_num(numbers, nan=-1).astype(int), labels, ordered)
+
+
+def make_table(
+    rows: np.ndarray,
+    columns: Mapping[str, object],
+    origins: Mapping[str, object],
+    inputs: Mapping[str, np.ndarray],
+) -> Table:
+    """From the columns of its three frames. An origin that is None is left out."""
+    origins = {"in_test_file": False} | {k: v for k, v in origins.items() if v is not None}
+    return Table(*(pd.DataFrame(part, index=rows) for part in (columns, origins, inputs)))
+
+
+def _as_numbers(column: pd.Series) -> np.ndarray:
+    if column.dtype != "category":
+        return column.to_numpy(float)
+    codes = column.cat.codes.to_numpy()
+    return np.where(codes < 0, np.nan, codes)

@@ -1,0 +1,39 @@
+"""Whether the target holds classes or measured values."""
+
+import numpy as np
+
+from geoml_cli.config.data_schema import Data
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.section import Task
+from geoml_cli.tables.cells import looks_numeric, plain_whole
+from geoml_cli.tables.columns import Columns
+from geoml_cli.tables.labels import in_order, read_labels, unify
+from geoml_cli.text import listing
+
+_MOST_GRADES = 10
+
+
+class OpenTask(ConfigKeyError):
+    """The target's few whole numbers could be grades or measurements."""
+
+
+def infer_task(columns: Columns, data: Data, rows: np.ndarray) -> Task:
+    if data.task or data.classes or data.relabel:
+        return data.task or "classification"
+    labels = read_labels(columns, data.target, rows[:: len(rows) // 5000 + 1])
+    present = [label for label in labels if label is not None]
+    if 2 * sum(map(looks_numeric, present)) <= len(present):
+        return "classification"
+    values = in_order(unify(present))
+    numbers = [plain_whole(value) for value in values if looks_numeric(value)]
+    whole = [number for number in numbers if number.removeprefix("-").isdecimal()]
+    if len(values) > _MOST_GRADES or 2 * len(whole) <= len(numbers):
+        return "regression"
+    if len(whole) == len(values) <= 2:
+        return "classification"
+    raise OpenTask(
+        "data.target",
+        f"'{data.target}' holds only {listing(values)}, which could be grades or measurements. "
+        "List the grades, mildest first, in `data.classes`, or set `data.task` to classification "
+        "or regression.",
+    )

@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+
+from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.errors import InputError
+from geoml_cli.tables.load import load, load_new_rows, new_rows_from_values
+
+
+def table(*targets):
+    return "a,b,y\n" + "".join(f"{i},{i * i + 1},{y}\n" for i, y in enumerate(targets))
+
+
+GRADED = table(*"NHNH")
+
+
+@pytest.mark.parametrize(
+    ("targets", "keys", "classes", "y"),
+    [
+        (["Ⅳ", "IV", "v", "V", "V"], {}, ("IV", "V"), [0, 0, 1, 1, 1]),
+        (["2.0", 10, 2, 3], {"task": "classification"}, ("2", "3", "10"), [0, 2, 0, 1]),
+        ([1, 0, "1.0", 0], {}, ("0", "1"), [1, 0, 1, 0]),
+        (
+            ["none", "H", "H", "None"],
+            {"classes": ["None", "L", "H"]},
+            ("None", "L", "H"),
+            [0, 2, 2, 0],
+        ),
+        (["N", "H", "strong", "N"], {"relabel": {"Strong": "H"}}, ("H", "N"), [1, 0, 0, 1]),
+        ("无大无大", {"classes": ["无", "大"], "missing": ["无"]}, ("无", "大"), [0, 1, 0, 1]),
+        ([0.5, 1.5, 2, 2.5], {}, (), [0.5, 1.5, 2, 2.5]),
+    ],
+)
+def test_targets(read, targets, keys, classes, y):
+    found = read(table(*targets), **keys).table
+    assert (found.classes, found.y.tolist(), found.ordered) == (classes, y, "classes" in keys)
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "words"),
+    [
+        (table(1, 2, 3, 1), {}, "data.task"),
+        (table(*"NNNN"), {}, "nothing to learn"),
+        (table(*"NH"), {}, "At least 4"),
+        (table(*"NHNX"), {"classes": ["N", "H"]}, "line 5, column 'y': 'X' is not one of"),
+        (table("N", "H", "N", "N/A", "H"), {}, "drop_incomplete: target"),
+        (table("ab", "AB", "Ab", "ab"), {"classes": ["ab", "AB"]}, "matches both"),
+        (GRADED, {"features": ["a", "y"]}, "holds the target"),
+        (GRADED, {"features": ["a", "Y"]}, "cannot serve both"),
+        (GRADED, {"features": ["a", "a"]}, "2 times"),
+        (GRADED, {"features": ["aa"]}, "Did you mean 'a'"),
+        (GRADED, {"classes": ["N", "H"], "relabel": {"x": "Q"}}, "'Q' is not a class"),
+        (GRADED, {"features": ["r"], "derive": {"r": "b / a"}}, "line 2: `data.derive.r`"),
+        (GRADED, {"features": ["r"], "derive": {"r": "a.b"}}, "data.derive.r: The formula"),
+        (GRADED, {"features": ["r"], "derive": {"r": "y * 2"}}, "uses the target"),
+        (GRADED.replace("2,5", "2,"), {}, "preprocess.impute"),
+        ("a,b,y\n" + "1,shale,N\n2,coal,H\n" * 2, {}, "data.categorical"),
+    ],
+    ids=range(16),
+)
+def test_refusals(refusal, content, keys, words):
+    assert words in refusal(content, **keys)
+
+
+def test_one_stray_word_is_not_taken_for_categories(refusal):
+    message = refusal(GRADED.replace("2,5", "2,lost"))
+    assert "data.missing" in message and "categorical" not in message
+
+
+def test_dropped_rows_keep_their_numbers(read):
+    content = "a,b,y\n1,2,N\n2,-999.0,H\n\n3,junk,\n4,5,H\n5,6,N\n6,7,H\n"
+    loaded = read(content, missing=[-999], drop_incomplete=True)
+    assert loaded.table.rows.tolist() == [1, 4, 5, 6]
+    assert [(r.row, r.line, r.reason) for r in loaded.dropped] == [
+        (2, 3, "no value for b"),
+        (3, 5, "no value for y"),
+    ]
+    kept = read(content, missing=[-999], drop_incomplete="target", impute=True).table
+    assert np.isnan(kept.X[1, 1]) and len(kept) == 5
+
+
+def test_formulas_see_headers_and_earlier_formulas(read):
+    derive = {"a": "a + 1", "r": "`σ (MPa)` / a", "idle": "absent * 2"}
+    found = read(GRADED.replace("b", "σ (MPa)"), derive=derive, features=["a", "r"]).table
+    assert found.X.tolist() == [[1, 1], [2, 1], [3, 5 / 3], [4, 2.5]]
+
+
+def test_a_test_file_follows_the_main_one(read, refusal, save):
+    main = "id,site,a,b,y\n" + "".join(f"c{i},S{i % 2},{i},x,{'NH'[i % 2]}\n" for i in range(5))
+    path = save("y;b;other\nh;Z;-999\nN;X;2,5\n", "test.csv")
+    keys = {"id": "id", "group": "site", "categorical": ["b"], "missing": [-999], "last_line": 5}
+    found = read(main, Reading(path=path, columns={"a": "other"}), impute=True, **keys).table
+    assert (found.rows.tolist(), found.test_file_rows) == ([1, 2, 3, 4, 6, 7], 2)
+    np.testing.assert_equal(found.X[4:], [[np.nan, 0], [2.5, 1]])
+    assert (found.categories, found.y[4:].tolist()) == ({"b": ("Z", "x")}, [0, 1])
+    assert found.ids[3:] == ("c3", "row 6", "row 7") and found.groups[4] not in found.groups[:4]
+    assert "split.columns" in refusal(main, test=Reading(path=path), **keys)
+
+
+def test_only_the_source_depends_on_the_file_name(save):
+    content = "Cases\n" + GRADED + "9,9,\n"
+    keys = {"target": "y", "features": ["a"], "drop_incomplete": True}
+    one, other = (load(Data(path=save(content, name), **keys)) for name in ("x.csv", "table.txt"))
+    assert (one.notes, one.dropped) == (other.notes, other.dropped)
+    assert one.sources[0].content == content.encode()
+
+
+TRAINED = Data(
+    path="table.csv",
+    target="y",
+    features=["ratio", "rock"],
+    categorical=["rock"],
+    columns={"load": "σθ"},
+    derive={"ratio": "load / strength"},
+    missing=["*"],
+    last_line=2,
+    drop_incomplete=True,
+)
+ROCKS = {"rock": ("coal", "shale")}
+
+
+def new_rows(path, impute=False):
+    return load_new_rows(TRAINED, TRAINED.for_other_file(path), ROCKS, impute=impute)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "rock,strength,σθ,remark\nShale,4,2,first\nsalt,8,2,\n",
+        "load;rock;strength\n2;shale;4\n1,5;salt;6\n",
+        "ratio,rock\n0.5,shale\n0.25,salt\n",
+    ],
+)
+def test_new_rows_take_any_name_and_order(save, content):
+    assert new_rows(save(content)).X.tolist() == [[0.5, 1], [0.25, -1]]
+
+
+def test_new_rows_keep_their_cells_and_are_never_dropped_unseen(save):
+    path = save("case,ratio,rock\nmean,0.50 ,coal\nmax,*,coal\n\nNote: guessed\n")
+    rows = new_rows(path, impute=True)
+    assert rows.cells == [["mean", "0.50 ", "coal"], ["max", "*", "coal"]]
+    assert rows.skipped == ("Not data: notes below the table on line 5.",)
+    with pytest.raises(InputError, match="line 3, column 'ratio'"):
+        new_rows(path)
+    with pytest.raises(InputError, match="no column 'strength', which 'ratio'"):
+        new_rows(save("load,rock\n1,coal\n"))
+
+
+def test_values_from_the_command_line():
+    values = {"σθ": "1.500", "strength": "3", "rock": "coal"}
+    assert new_rows_from_values(TRAINED, values, ROCKS, impute=False).X.tolist() == [[0.5, 0]]
+    with pytest.raises(InputError, match="--value rock=VALUE"):
+        new_rows_from_values(TRAINED, {"ratio": "1"}, ROCKS, impute=False)

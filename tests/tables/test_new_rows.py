@@ -1,0 +1,112 @@
+"""Files to predict, as engineers save them."""
+
+import numpy as np
+import pytest
+from xlsxwriter import Workbook
+
+from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.errors import InputError
+from geoml_cli.tables.load import load_new_rows
+
+DATA = Data(path="table.csv", target="y", features=["a", "b"])
+CASES = "C0,90,170\nC1,80,220\nC2,62.6,165\n"
+
+
+@pytest.fixture
+def new_rows(save):
+    def call(content, impute=True, **keys):
+        return load_new_rows(DATA, Reading(path=save(content), **keys), {}, impute=impute)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("cells", "keys", "values"),
+    [
+        ("90 MPa,n/a", {"strip": ["MPa"]}, [90, np.nan]),
+        ("UCS 90,UCS 7", {"strip": ["UCS"]}, [90, 7]),
+        ("3 to 5,4至6", {"ranges": "midpoint"}, [4, 5]),
+        ("<5 mm,>7 mm", {"bounds": "value", "strip": ["mm"]}, [5, 7]),
+        ("n.d.,lost", {"missing": ["n.d.", "lost"]}, [np.nan, np.nan]),
+        ("1.5x10^3,", {}, [1500, np.nan]),
+    ],
+)
+def test_the_first_case_is_not_taken_for_units(new_rows, read, cells, keys, values):
+    content = f"case,a,b,y\nA,{cells},X\n" + CASES.replace("\n", ",N\n")
+    for X in (new_rows(content, **keys).X, read(content, impute=True, **keys).table.X):
+        assert len(X) == 4
+        np.testing.assert_equal(X[0], values)
+
+
+def test_a_first_case_that_needs_a_key_asks_for_it(new_rows):
+    with pytest.raises(InputError, match=r"line 2.*data\.strip"):
+        new_rows("case,a,b\nA,90 MPa,170 MPa\n" + CASES)
+
+
+@pytest.mark.parametrize("units", ["-,MPa,kN/m3", ",1/s,10^3 kN", ",10-6 m/s,(%)"])
+def test_units_stay_in_the_header_and_the_user_is_told(new_rows, units):
+    rows = new_rows(f"case,a,b\n{units}\n{CASES}", strip=["MPa"], missing=["-"])
+    assert (len(rows.X), rows.skipped) == (3, ("Header on lines 1, 2.",))
+
+
+@pytest.mark.parametrize(
+    ("body", "positions"),
+    [
+        (CASES + "Mean,77.5,185\nTotal,232.6,555\n", [3, 4]),
+        ("Total,232.6,555\n" + CASES, [0]),
+        (CASES + "Subtotal,1,1\nC3,4,5\nSubtotal,4,5\nSite A Total,5,6\n", [3, 5, 6]),
+        ("C0,90,170\n合计,#DIV/0!,\n", [1]),
+        (CASES + "Min,63,165\nMax,90,220\nSD,13.9,30.4\n", [3, 4, 5]),
+        (CASES + ",232.6,555\n", [3]),
+        (CASES + "Max,120,170\nSD,70,180\nMeander,70,180\n", []),
+        ("min,1,2\nmean,2,3\nmax,3,4\n", []),
+    ],
+    ids=range(8),
+)
+def test_summary_rows_stay_but_are_refused(new_rows, body, positions):
+    rows = new_rows("case,a,b\n" + body, impute=False)
+    assert list(rows.refused) == positions
+    assert all(reason.startswith("summary row (") for reason in rows.refused.values())
+    assert np.flatnonzero(np.isnan(rows.X).any(axis=1)).tolist() == positions
+    assert len(rows.cells) == len(rows.X) == body.count("\n")
+
+
+def test_summary_rows_can_be_kept(new_rows):
+    rows = new_rows("case,a,b\n" + CASES + "Mean,77.5,185\n", keep_summary_rows=True)
+    assert (rows.refused, rows.X[3].tolist()) == ({}, [77.5, 185])
+
+
+def test_a_category_is_no_summary_label(save):
+    data = Data(path="table.csv", target="y", features=["rock", "a"], categorical=["rock"])
+    reading = Reading(path=save("rock,a\ngood,1\nAverage,2\nTotal,3\n"))
+    rows = load_new_rows(data, reading, {"rock": ("average", "good")}, impute=False)
+    assert rows.refused == {2: "summary row (labelled 'Total')"}
+
+
+COMMAS = "a;b;y\n4,02;3626;N\n5,89;4604;H\n2,37;2689;N\n3,1;2900;H\n"
+
+
+def after_decimal_commas(path, **keys):
+    reading = Reading(path=str(path), **keys)
+    return load_new_rows(DATA, reading, {}, impute=False, decimal_commas=True).X[0].tolist()
+
+
+def test_a_point_is_in_doubt_after_training_on_decimal_commas(read, refusal, save):
+    assert read(COMMAS).decimal_commas and not read(COMMAS.replace(",", ".")).decimal_commas
+    path = save("a\tb\ty\n3\t5.200\tN\n4\t2.400\tH\n", "new.csv")
+    assert "`split.decimal`" in refusal(COMMAS, test=Reading(path=path))
+    with pytest.raises(InputError, match=r"`data\.decimal`"):
+        after_decimal_commas(path)
+    assert after_decimal_commas(path, decimal=",") == [3, 5200]
+    assert after_decimal_commas(save("a,b\n3.5,5.200\n")) == [3.5, 5.2]
+
+
+def test_only_text_in_a_workbook_is_in_doubt(tmp_path):
+    for name, cell in (("number.xlsx", 5.125), ("text.xlsx", "5.200")):
+        with Workbook(tmp_path / name) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["a", "b"])
+            sheet.write_row(1, 0, [3, cell])
+    assert after_decimal_commas(tmp_path / "number.xlsx") == [3, 5.125]
+    with pytest.raises(InputError, match=r"`data\.decimal`"):
+        after_decimal_commas(tmp_path / "text.xlsx")
