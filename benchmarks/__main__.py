@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, against_skll, commands, matrix, promises, studies
+from benchmarks import accuracy, against_skll, commands, coverage, matrix, promises, studies
 
 PARTS = {
     "studies": studies.main,
@@ -13,7 +13,8 @@ PARTS = {
     "large": matrix.large,
     "accuracy": accuracy.against_forest,
     "peers": accuracy.against_peers,
-    "coverage": promises.main,
+    "intervals": promises.main,
+    "coverage": coverage.main,
     "skll": against_skll.main,
 }
 

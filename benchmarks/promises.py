@@ -1,4 +1,4 @@
-"""Whether intervals, comparisons and prediction sets keep their promises, by simulation."""
+"""Whether the intervals of scores, and comparisons, keep their promises, by simulation."""
 
 from dataclasses import replace
 
@@ -7,15 +7,15 @@ import numpy as np
 from benchmarks import tables
 from benchmarks.measure import header, row
 from geoml_cli.config.load import load_config
-from geoml_cli.evaluation import conformal
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.evaluation.outcomes import Outcomes
 from geoml_cli.experiment.plan import make_plan
 from geoml_cli.experiment.run import fit_all
 from geoml_cli.experiment.scoring import score_run
-from geoml_cli.fitting.learn import fit
+from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
 from geoml_cli.fitting.splits import make_splits
 from geoml_cli.parallel.workers import Workers
+from geoml_cli.tables.table import as_column, make_table
 
 TRIALS, ROWS, POPULATION = 200, 100, 3_000
 KFOLD = {"method": "kfold", "folds": 10, "repeats": 3}
@@ -35,8 +35,10 @@ def _draw(random, rows, classify, signal):
     return X, (y > 0).astype(int) if classify else y
 
 
-def _run(plan, seed, X=None, y=None):
-    table = plan.table if X is None else replace(plan.table, X=X, y=y)
+def _run(plan, seed, X, y):
+    columns = dict(zip(plan.table.features, X.T, strict=True))
+    columns["y"] = as_column(y, plan.table.classes, ordered=True)
+    table = make_table(plan.table.rows, columns, {}, {})
     study = replace(plan.study, table=table, config=plan.config.model_copy(update={"seed": seed}))
     splits = make_splits(table, study.blocks, plan.config.split, seed)
     plan = replace(
@@ -50,9 +52,9 @@ def _covers(plan, signal, seed):
     random, classify = np.random.default_rng(seed), bool(plan.table.classes)
     plan, runs = _run(plan, seed, *_draw(random, ROWS, classify, signal))
     X, y = _draw(random, POPULATION, classify, signal)
-    truth = Outcomes.single(
-        y, *fit(plan.study.training(plan.final), runs["m"].final.recipe).predict(X)
-    )
+    pipeline = fit_pipeline(runs["m"].final.recipe, plan.study.data, plan.table, plan.study.blocks)
+    found = predict_features(pipeline, X)
+    truth = Outcomes.single(y, found.predicted, found.scores)
     intervals = score_run(plan, runs)["models"]["m"]["intervals"]
     scores = {name: METRICS[name].compute(truth)[0] for name in intervals}
     if not signal:
@@ -70,22 +72,8 @@ def _false_alarm(twins, seed):
     return not score_run(plan, {"a": first["a"], "b": second["b"]})["comparison"]["within_noise"]
 
 
-def _set_covers(plan, seed):
-    plan, runs = _run(plan, seed)
-    (positions, known), test, y = runs["m"].out_of_fold, runs["m"].final.test, plan.table.y
-    actual = y[plan.final.test]
-    if known.scores is None:
-        return np.mean(
-            abs(test.predicted - actual) <= conformal.half_width(y[positions], known.predicted, 0.9)
-        )
-    inside = conformal.prediction_sets(
-        known.scores, y[positions], test.scores, test.predicted, 0.9, True
-    )
-    return inside[np.arange(len(actual)), actual].mean()
-
-
-def _each(function, *arguments, trials=TRIALS):
-    return list(Workers(2).in_order(function, [(*arguments, seed) for seed in range(trials)]))
+def _each(function, *arguments):
+    return list(Workers(2).in_order(function, [(*arguments, seed) for seed in range(TRIALS)]))
 
 
 def _plan(table, models, **keys):
@@ -103,15 +91,3 @@ def main(folder):
             )
             alarms = _each(_false_alarm, _plan(table, TWINS, split=split)) if signal else []
             row(label, design, coverage, f"{np.mean(alarms):.1%}" if alarms else "")
-    boosted = {"type": "adaboost", "base": "svm"}
-    header("table", "model", "held-out rows in their 90% set or interval")
-    for name in ("rockburst_zhou2016", "blast_fragmentation"):
-        table = tables.real(name, folder)
-        for kind in ("auto", "random_forest", "svm", "knn", "adaboost"):
-            models = (
-                {"svm": {"type": "svm"}, "m": boosted}
-                if kind == "adaboost"
-                else {"m": {"type": kind}}
-            )
-            plan = _plan(table, models)
-            row(name, kind, f"{np.mean(_each(_set_covers, plan, trials=40)):.1%}")

@@ -77,6 +77,8 @@ def main(run, name, sample=None):
     table = pd.read_csv(run / "input/table.csv")
     X, y = table.drop(columns="y").to_numpy(), table.y.to_numpy()
     train = (pd.read_csv(run / "splits.csv").role == "train").to_numpy()
+    if not classify:
+        y = (y - y[train].mean()) / y[train].std()
     pipeline, tune = pipeline_for(config, model, classify), model["tune"]
     trials = pd.read_csv(run / f"models/{name}/tuning.csv")
     dealt = pd.read_csv(run / f"models/{name}/inner_folds.csv").inner_fold.to_numpy()

@@ -1,5 +1,6 @@
 """The tables that benchmarks use, as clean CSV files with the target in the column `y`."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -33,6 +34,13 @@ REAL = {
         Hole Diameter (mm), Hole Depth (m), Burden to Spacing Ratio, Stemming (m),
         Max Charge Per Delay (Kg), Powder Factor (kg/m3)]""",
 }
+# The tables above that name each row's site, or have a twin that does.
+WITH_SITES = {
+    "rockburst_zhou2016_sources": """target: grade, features: [scf, b1, wet], classes: [N, L, M, H],
+        group: reference""",
+    "liquefaction_gravel": REAL["liquefaction_gravel"] + ", group: Earthquake Name",
+    "blast_fragmentation": REAL["blast_fragmentation"] + ", group: site",
+}
 
 
 class Prepared(NamedTuple):
@@ -40,6 +48,7 @@ class Prepared(NamedTuple):
     path: Path
     data: dict
     rows: int
+    has_gaps: bool
 
     @property
     def label(self):
@@ -52,6 +61,8 @@ class Prepared(NamedTuple):
     def config(self, models, **keys):
         path = self.path.with_suffix(".yaml")
         values = {"data": self.data, "split": {"method": "shuffle"}, "models": models} | keys
+        if self.has_gaps:
+            values["preprocess"] = {"impute": "median"} | keys.get("preprocess", {})
         path.write_text(yaml_io.dump(values), encoding="utf-8")
         return path
 
@@ -62,18 +73,40 @@ def cases():
     return STARTED_IN / os.environ["GEOML_CASES"]
 
 
-def _save(name, X, y, classes, folder):
+def _save(name, X, y, classes, folder, sites=None):
     frame = pd.DataFrame(X).add_prefix("x")
-    data = {"path": str(folder / f"{name}.csv"), "target": "y", "features": list(frame)}
-    frame.assign(y=y).to_csv(data["path"], index=False)
+    path = folder / f"{name}{'_sites' if sites else ''}.csv"
+    data = {"path": str(path), "target": "y", "features": list(frame)}
     data |= {"classes": list(range(classes))} if classes else {"task": "regression"}
-    return Prepared(name, Path(data["path"]), data | {"synthetic": "synthetic" in name}, len(y))
+    if sites:
+        frame["site"], data["group"] = pd.factorize(np.array(sites))[0], "site"
+    frame.assign(y=y).to_csv(path, index=False)
+    data["synthetic"] = "synthetic" in name
+    return Prepared(name, path, data, len(y), bool(np.isnan(X).any()))
 
 
-def real(name, folder):
-    (path,) = cases().glob(f"{name}.*")
-    table = load(Data(path=str(path), **yaml_io.parse(f"{{{REAL[name]}}}", name)[0])).table
-    return _save(name, table.X, table.y, len(table.classes), folder)
+def suite():
+    """Further tables, already cleaned, each with its keys."""
+    return json.loads((cases() / "suite/suite.json").read_bytes())
+
+
+def names(by_site=False):
+    if by_site:
+        return [*WITH_SITES, *(name for name, keys in suite().items() if keys["group"])]
+    return [*REAL, *suite()]
+
+
+def real(name, folder, by_site=False):
+    """A real table. `by_site` makes its splits hold out whole sites."""
+    if name in (listed := WITH_SITES if by_site else REAL):
+        (path,) = cases().glob(f"{name}.*")
+        keys = yaml_io.parse(f"{{{listed[name]}}}", name)[0]
+    else:
+        path, about = cases() / f"suite/{name}.csv", suite()[name]
+        keys = {key: about[key] for key in ("task", "target", "features", "classes")}
+        keys["group"] = about["group"] if by_site else None
+    table = load(Data(path=str(path), **keys), impute=True).table
+    return _save(name, table.X, table.y, len(table.classes), folder, table.groups)
 
 
 def synthetic(rows, columns, classes, folder):

@@ -7,8 +7,6 @@ from geoml_cli.messages import Message
 
 
 def _as_message(code: str, arguments: dict[str, Any]) -> str:
-    if " " in code and not isinstance(code, Message):
-        return code  # TRANSITION
     return code if isinstance(code, Message) else Message(code, **arguments)
 
 

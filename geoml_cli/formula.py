@@ -11,6 +11,7 @@ import numpy as np
 from simpleeval import SimpleEval
 
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 from geoml_cli.text import loose
 
 LONGEST = 1_000  # characters
@@ -59,10 +60,6 @@ _SIGNS = str.maketrans(
 )
 # A header in backticks is matched whole, so that nothing inside it is taken for an identifier.
 _IDENTIFIER = re.compile(r"`[^`]+`|(?<!\w)(?P<name>[^\W\d]\w*)(?P<call>\s*[(（])?")
-_ALLOWED = (
-    "A formula holds numbers, pi, column names, + - * / ^, single comparisons and the functions "
-    f"{', '.join(_FUNCTIONS)}. Put a header with spaces or signs in backticks: `σθ/MPa`."
-)
 
 
 def names_in(expression: str) -> list[str]:
@@ -78,15 +75,12 @@ def with_constants(expression: str, columns: Collection[str]) -> str:
     for name in columns:
         # Beside a plasticity index headed PI, both `ll - pi` and `phi * pi / 180` are likely.
         if loose(name) == "pi":
-            raise InputError(
-                f"In the formula '{expression}', pi could be the column '{name}' or the constant. "
-                f"Write {name} for the column, or 3.14159265 for the constant."
-            )
+            raise InputError("formula.ambiguous_pi", expression=expression, name=name)
     return resolved
 
 
 def renamed(expression: str, replacements: Mapping[str, str]) -> str:
-    """The formula with whole identifiers replaced, outside backticks.
+    """The formula with whole names replaced. A name in backticks is given with them.
 
     A function's name is replaced only where it is called, as a column may bear that name too.
     """
@@ -97,7 +91,7 @@ def renamed(expression: str, replacements: Mapping[str, str]) -> str:
         is_function = name in _FUNCTIONS or name == "log"
         if name in replacements and is_function == bool(call):
             return replacements[name] + call
-        return match[0]
+        return match[0] if match["name"] else replacements.get(match[0], match[0])
 
     return _IDENTIFIER.sub(replacement, expression)
 
@@ -107,7 +101,7 @@ def evaluate(expression: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
     formula = _Formula(expression)
     absent = [name for name in formula.columns.values() if name not in columns]
     if absent:
-        raise InputError(f"The formula '{expression}' uses '{absent[0]}', which is not a column.")
+        raise InputError("formula.no_column", expression=expression, name=absent[0])
     inputs = {key: np.asarray(columns[name], float) for key, name in formula.columns.items()}
     evaluator = SimpleEval(_OPERATORS, _FUNCTIONS, inputs)
     with np.errstate(all="ignore"):  # callers name the rows whose result is not finite
@@ -130,14 +124,14 @@ class _Formula:
 
     def _parse(self) -> ast.expr:
         if len(self._expression) > LONGEST:
-            self._refuse(f"is longer than {LONGEST} characters")
+            self._refuse("formula.too_long", most=LONGEST)
         code = re.sub(r"`([^`]+)`", self._identifier, self._expression).translate(_SIGNS)
         if re.search(r"[#'\"\\]", code):  # Python would drop whatever follows a '#'
-            self._refuse("holds a quote, backslash or '#'")
+            self._refuse("formula.forbidden_sign")
         try:
             return ast.parse(code.strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            self._refuse("cannot be read")
+            self._refuse("formula.unreadable")
 
     def _identifier(self, quoted: re.Match[str]) -> str:
         identifier = f"_quoted_{len(self._quoted)}"
@@ -146,7 +140,7 @@ class _Formula:
 
     def _check(self, node: ast.expr, depth: int) -> None:
         if depth > DEEPEST:
-            self._refuse(f"nests more than {DEEPEST} operations")
+            self._refuse("formula.too_deep", most=DEEPEST)
         for operand in self._operands(node):
             self._check(operand, depth + 1)
 
@@ -165,15 +159,13 @@ class _Formula:
             case ast.Compare(left, [comparison], [right]) if type(comparison) in _OPERATORS:
                 return [left, right]
             case ast.Call(ast.Name(id="log")):
-                raise InputError(
-                    f"The formula '{self._expression[:200]}' uses log, which could have either "
-                    "base. Write ln for the natural logarithm, or log10 for base 10."
-                )
+                self._refuse("formula.ambiguous_log")
             case ast.Call(ast.Name(id=function), arguments, []) if function in _FUNCTIONS:
                 if len(arguments) not in _ARGUMENTS.get(function, range(1, 2)):
-                    self._refuse(f"gives {function} the wrong number of values")
+                    self._refuse("formula.argument_count", function=function)
                 return arguments
-        return self._refuse("holds something that is not allowed")
+        return self._refuse("formula.forbidden")
 
-    def _refuse(self, problem: str) -> NoReturn:
-        raise InputError(f"The formula '{self._expression[:200]}' {problem}. {_ALLOWED}")
+    def _refuse(self, code: str, **arguments: Any) -> NoReturn:
+        allowed = Message("formula.allowed", functions=list(_FUNCTIONS))
+        raise InputError(code, expression=self._expression[:200], allowed=allowed, **arguments)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from geoml_cli.models import declared
-from geoml_cli.models.rows import Rows
+from geoml_cli.models.declaration import Problem
+from geoml_cli.models.training_rows import TrainingRows, fit_estimator
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "geoml_cli"]
@@ -43,13 +44,13 @@ def arrays(classify, rows=120, seed=0, classes=GRADES):
     return np.ascontiguousarray((X - X.min(0)) / np.ptp(X, axis=0)), y
 
 
-def fit(kind, X, y, picks=None, ordered=False, **params):
-    """A model fitted directly on arrays; whole-number targets are classes."""
-    n_classes = int(y.max()) + 1 if y.dtype.kind == "i" else 0
-    picks = np.arange(len(y)) if picks is None else picks
-    rows = Rows(X, y, n_classes, ordered, tuple(map(str, range(X.shape[1]))), picks)
-    model = declared()[kind]
-    return model.fit(rows, model.defaults("classification" if n_classes else "regression") | params)
+def fit(kind, X, y, sample=None, fast=False, **params):
+    """A model's estimator, or its stand-in, fitted on arrays. Whole-number targets are classes."""
+    classes = tuple(map(str, range(y.max() + 1))) if y.dtype.kind == "i" else ()
+    model, problem = declared()[kind], Problem(tuple(map(str, range(X.shape[1]))), classes)
+    estimator = model.build(model.defaults(problem.task) | params, problem, {} if fast else None)
+    fit_estimator(estimator, TrainingRows(X, y, sample))
+    return estimator
 
 
 def read(folder, name):

@@ -4,13 +4,13 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 
 import pandas as pd
 import pytest
 import yaml
 
-from geoml_cli.models import declared
-from tests.support import ROOT, graded, metrics
+from tests.support import COMMAND, ROOT, measured, metrics
 
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "data/README.md"])
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
@@ -76,12 +76,29 @@ def test_the_ci_workflow_passes_until_the_data_changes(shell, tmp_path):
     assert "removed 1" in shell(f"{diff} # exits 1").out
 
 
-def test_the_example_of_a_new_model_works(run_study, monkeypatch):
+def test_a_new_model_and_a_new_tuner_take_one_file_each(write_config, tmp_path):
+    package = shutil.copytree(ROOT / "geoml_cli", tmp_path / "geoml_cli")
+    model, tuner = blocks(ROOT / "docs/architecture.md", "python")
+    (package / "models/types/pls.py").write_text(model, encoding="utf-8")
+    (package / "tuning/tuners/hypercube.py").write_text(tuner, encoding="utf-8")
+    tune = {"method": "hypercube", "folds": 3, "iterations": 6}
+    config = write_config(measured(), {"m": {"type": "pls", "tune": tune}})
+    subprocess.run([*COMMAND, "run", config], cwd=tmp_path, check=True, capture_output=True)
+    (run,) = tmp_path.glob("runs/2*")
+    assert metrics(run)["models"]["m"]["tuning"]["candidates"] == 3
+    page = (run / "report.html").read_text(encoding="utf-8")
+    assert "partial least squares" in page and "Latin hypercube sampling (6 candidates)" in page
+
+
+def test_the_python_page_runs(shell):
     names = {}
-    exec(blocks(ROOT / "docs/architecture.md", "python")[0], names)
-    monkeypatch.setitem(declared(), "tree", names["MODELS"][0])
-    run = run_study(graded(), {"m": {"type": "tree", "tune": {"method": "grid", "folds": 3}}})
-    assert metrics(run)["models"]["m"]["tuning"]["candidates"] == 8
+    for block in blocks(ROOT / "docs/python.md", "python"):
+        exec(block, names)
+    first, contributions = names["X"].head(2), names["contributions"]
+    predicted = names["again"].predict(first, model="mine").predicted
+    assert names["copy"].predict(first) == pytest.approx(predicted)
+    assert contributions.base_values + contributions.values.sum(axis=1) == pytest.approx(predicted)
+    assert names["curve"]["average"].std() > 0
 
 
 def test_the_reference_is_current():

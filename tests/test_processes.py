@@ -187,7 +187,9 @@ class TestLocalWorkers:
         config = write_config(graded(200), {"m": {"type": "svm", "tune": tune}}, split=split)
         process = start(config, tmp_path / "out", "--jobs", "2")
         wait_for(lambda: forked(process))[0].kill()
-        assert contents(*finish(process)) == contents(run_config(config))
+        out, err = process.communicate(timeout=120)
+        assert err.count("being done again") == 1
+        assert contents(Path(json.loads(out)["run"])) == contents(run_config(config))
 
     @pytest.mark.parametrize(("how", "code"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
     def test_stopping_a_run_leaves_no_folder_or_worker(
@@ -213,7 +215,7 @@ def test_platforms_that_cannot_fork_give_the_same_bytes(
     split, write_config, run_config, monkeypatch
 ):
     config = write_config(graded(), TUNED, split=split)
-    for module in ("crew", "pool"):
+    for module in ("worker_pool", "processes"):
         monkeypatch.setattr(f"geoml_cli.parallel.{module}.CAN_FORK", False)
     assert contents(run_config(config, "--jobs", 2)) == contents(run_config(config))
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from geoml_cli.cli import options as opt
-from geoml_cli.cli.console import say, say_json, say_table, warn
+from geoml_cli.cli.console import headings, say, say_json, say_table, warn
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 
 
 def audit(
@@ -32,7 +33,7 @@ def audit(
 
     given, workers = load_config(config, overrides or []), opt.workers_for(jobs, scheduler)
     if given.config.sweep:
-        raise InputError(f"{config}: audit takes one study, not a sweep. Add --set sweep=null.")
+        raise InputError("cli.audit_sweep", config=config)
     plan = make_plan(given)
     warn(data_warnings(plan.description) + plan.notes)
     with shown() as progress:
@@ -50,28 +51,31 @@ def _say_audit(found: dict[str, Any]) -> None:
                 left_out[row["title"]] = row["reason"]
                 continue
             tried.add(key)
-            spread = f"{number(min(row['per_seed']))} to {number(max(row['per_seed']))}"
+            spread = Message(
+                "cli.audit_range",
+                low=number(min(row["per_seed"])),
+                high=number(max(row["per_seed"])),
+            )
             gaps = ["" if key == "sound" else f"{row[gap]:+.3f}" for gap in ("gap", "own_effect")]
             rows.append([name, row["title"], number(row["score"]), spread, *gaps])
+    seeds = Message("cli.audit_seeds", seeds=found["seeds"])
     header = [
-        "model",
-        "protocol",
+        *headings("model", "protocol"),
         found["metric"],
-        f"over {found['seeds']} seeds",
-        "gap",
-        "own effect",
+        seeds,
+        *headings("gap", "own_effect"),
     ]
     grouped = "ignoring_groups" in tried
     copied = {"splitting_copies", "oversampling_first"} <= tried
     shown = len(header) if grouped or copied else len(header) - 1
     say_table(header[:shown], [row[:shown] for row in rows])
-    say("", "Only the sound score says how the model will do on new cases.")
+    say("", Message("cli.audit_sound"))
     if grouped:
-        say("The other flaws ignore groups too; their own effect is what they add to that.")
+        say(Message("cli.audit_groups"))
     if copied:
-        say("Oversampling first parts copies too; its own effect is what it adds to that.")
+        say(Message("cli.audit_copies"))
     for title, reason in left_out.items():
         if title not in {row[1] for row in rows}:
-            say(f"Not tried: {title} ({reason}).")
+            say(Message("cli.audit_not_tried", title=title, reason=reason))
     if found["synthetic"]:
         say(SYNTHETIC)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from geoml_cli.messages import Message
+
 app = typer.Typer(help="List and fetch public case histories.", no_args_is_help=True)
 
 
@@ -13,10 +15,13 @@ def list_datasets() -> None:
     from geoml_cli.tables import catalogue
 
     for dataset in catalogue.DATASETS.values():
-        state = "downloaded" if catalogue.is_cached(dataset) else "not downloaded"
-        typer.echo(f"{dataset.name}: {dataset.about} ({state})")
-        typer.echo(f"  Credit: {dataset.credit}")
-        typer.echo(f"  Copy from: {dataset.repository}. Licence: {dataset.licence}")
+        code = "tables.dataset_cached" if catalogue.is_cached(dataset) else "tables.dataset_absent"
+        typer.echo(Message(code, name=dataset.name, about=dataset.about))
+        credit = Message("tables.dataset_credit", credit=dataset.credit)
+        copy = Message(
+            "tables.dataset_copy", repository=dataset.repository, licence=dataset.licence
+        )
+        typer.echo(f"  {credit}\n  {copy}")
 
 
 @app.command()

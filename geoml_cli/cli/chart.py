@@ -13,6 +13,7 @@ from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, warn
 from geoml_cli.cli.report import Formats
 from geoml_cli.errors import ConfigKeyError, InputError
+from geoml_cli.messages import Message
 
 if TYPE_CHECKING:
     from geoml_cli.config.report_schema import Chart
@@ -59,19 +60,20 @@ def chart(
     folder = output or _default_folder(wanted)
     warn([tables.SYNTHETIC] * opened.metrics["synthetic"] + tables.serious_findings(opened.data))
     _write(opened, wanted, folder, formats or (), force)
-    say(f"Chart: {folder / 'chart.svg'}", f"Boundaries: {folder / 'boundaries.csv'}")
+    say(Message("queries.chart_written", path=folder / "chart.svg"))
+    say(Message("queries.boundaries_written", path=folder / "boundaries.csv"))
 
 
 def _checked(run: "Run", keys: dict[str, Any], hold: list[str], spans: dict[str, Any]) -> "Chart":
     from geoml_cli.config.report_schema import Chart
-    from geoml_cli.queries.charts import check_chart
+    from geoml_cli.queries.chart_layout import check_chart
     from geoml_cli.runs.stored_table import read_table
 
     table = read_table(run)
     try:
         for key, span in spans.items():
             if span and not all(map(math.isfinite, span)):
-                raise ConfigKeyError(key, "expected two finite numbers.")
+                raise ConfigKeyError(key, "queries.infinite_range")
         held = dict(_held(text, table.categories) for text in hold)
         ends = {key: list(span) for key, span in spans.items() if span}
         wanted = Chart.model_validate(keys | ends | {"hold": held})
@@ -79,14 +81,14 @@ def _checked(run: "Run", keys: dict[str, Any], hold: list[str], spans: dict[str,
     except ConfigKeyError as error:
         option, _, feature = error.key.partition(".")
         named = f"--{option.replace('_', '-')} {feature}".strip()
-        raise InputError(f"{named}: {error.problem}") from None
+        raise InputError("text.at", place=named, problem=error.problem) from None
     return wanted
 
 
 def _held(text: str, categorical: Collection[str]) -> tuple[str, Any]:
     name, equals, value = text.rpartition("=")
     if not equals:
-        raise InputError(f"--hold {text}: expected NAME=VALUE, such as depth=500.")
+        raise InputError("queries.hold_form", text=text)
     with suppress(ValueError):
         if name not in categorical and math.isfinite(number := float(value)):
             return name, number
@@ -128,10 +130,7 @@ def _write(
     output = Output(folder, "chart")
     output.check(names, [run.folder], force)
     if not force and _holds_other_axes(folder, wanted):
-        raise InputError(
-            f"{folder} holds a chart with other axes. "
-            "Choose another --output, or add --force to replace it."
-        )
+        raise InputError("queries.other_axes", folder=folder)
     model = load_model(run, wanted.model)
     with output.replacing() as new:
         save_chart(new, model, wanted)

@@ -4,6 +4,7 @@ from typing import Any
 
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json, say_table
+from geoml_cli.messages import Message
 from geoml_cli.text import listing
 
 
@@ -31,26 +32,23 @@ def check(
 
 
 def _say_summary(found: dict[str, Any]) -> None:
-    kind = "synthetic rows" if found["synthetic"] else "rows"
-    say(
-        f"{found['name']}: {found['rows']} {kind}, {found['task']} of {found['target']}",
-        *found["reading"],
-    )
-    say(f"Features: {listing(found['features'], 100)}")
+    title = "tables.check_title_synthetic" if found["synthetic"] else "tables.check_title"
+    say(Message(title, **{key: found[key] for key in ("name", "rows", "task", "target")}))
+    say(*found["reading"], Message("tables.check_features", names=listing(found["features"], 100)))
     if found["classes"]:
         counts = listing((f"{name} {n}" for name, n in found["class_counts"].items()), 100)
-        say(f"Classes ({'mildest first' if found['ordered'] else 'unordered'}): {counts}")
+        code = "tables.check_ordered" if found["ordered"] else "tables.check_unordered"
+        say(Message(code, counts=counts))
     for row in found["dropped"]:
-        say(f"Dropped row {row['row']} (line {row['line']}): {row['reason']}")
-    findings = sorted(found["findings"], key=lambda finding: not finding["serious"])
-    lines = [f"- {'Serious: ' if f['serious'] else ''}{f['message']}" for f in findings]
-    say("", "Findings:" if lines else "No findings.", *lines)
-    say(
-        "",
-        f"Splits: {found['splits']} ({found['split']})",
-        *(f"- {note}" for note in found["notes"]),
-        "",
-    )
+        say(Message("tables.check_dropped", **row))
+    say("", Message("tables.check_findings" if found["findings"] else "tables.check_no_findings"))
+    for finding in found["findings"]:
+        text = finding["message"]
+        if finding["serious"]:
+            text = Message("tables.check_serious", finding=text)
+        say(f"- {text}")
+    say("", Message("tables.check_splits", count=found["splits"], method=found["split"]))
+    say(*(f"- {note}" for note in found["notes"]), "")
     rows = [[name, f"{n['candidates']:,}", f"{n['fits']:,}"] for name, n in found["models"].items()]
-    say_table(["model", "candidates", "fits"], rows)
-    say(f"Up to {found['fits']:,} fits, before any work is shared.")
+    say_table([Message(f"tables.heading_{name}") for name in ("model", "candidates", "fits")], rows)
+    say(Message("tables.check_fits", fits=found["fits"]))

@@ -2,10 +2,13 @@
 
 import errno
 import io
+import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from geoml_cli.messages import Message
 from geoml_cli.text import printable
 
 
@@ -50,7 +53,29 @@ def tell(*lines: str) -> None:
 
 
 def warn(lines: Sequence[str]) -> None:
-    tell(*(f"Warning: {line}" for line in lines))
+    tell(*(Message("cli.warning", text=line) for line in lines))
+
+
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            warn([record.getMessage()])
+        else:
+            tell(record.getMessage())
+
+
+@contextmanager
+def showing_log() -> Iterator[None]:
+    """Shows on stderr what the library logs, since the library itself never prints."""
+    logger, handler = logging.getLogger("geoml"), _LogHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def say_json(value: Any, indent: int | None = None) -> None:
@@ -61,13 +86,21 @@ def say_json(value: Any, indent: int | None = None) -> None:
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Aligned plain text that is never cut short, whatever the width of the terminal."""
-    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.rule import Rule
+    from rich.table import Table
+    from rich.text import Text
 
-    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    padded = (
-        (cell + " " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True))
-        for row in lines
-    )
-    say(*("  ".join(cells).rstrip() for cells in padded))
+    table = Table.grid(padding=(0, 2))
+    table.add_row(*(Text(printable(cell)) for cell in header))
+    table.add_row(*(Rule(characters="-") for _ in header))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    lines = console.render_lines(table, console.options.update_width(sys.maxsize), pad=False)
+    say(*("".join(segment.text for segment in line).rstrip() for line in lines))
+
+
+def headings(*names: str) -> list[str]:
+    """The headings of a table's columns, by their keys."""
+    return [Message(f"cli.column_{name}") for name in names]

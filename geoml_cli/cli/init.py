@@ -8,6 +8,7 @@ import typer
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, tell
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 
 
 def init(
@@ -29,7 +30,7 @@ def init(
     else:
         files, remarks = study_files(source), []
         if overrides:
-            raise InputError("--set is for a table. Give a study's settings to `geoml run`.")
-    say(*(f"Wrote {path}" for path in write_new(files)))
+            raise InputError("init.set_for_study")
+    say(*(Message("init.wrote", path=path) for path in write_new(files)))
     config = shlex.quote(str(next(iter(files))))
-    tell(*remarks, f"Next: geoml check {config}, then geoml run {config}")
+    tell(*remarks, Message("init.next", config=config))

@@ -21,8 +21,9 @@ from geoml_cli.cli import (
     run,
     runs,
 )
-from geoml_cli.cli.console import open_streams, tell
+from geoml_cli.cli.console import open_streams, showing_log, tell
 from geoml_cli.errors import describe_failure
+from geoml_cli.messages import Message
 
 # What a shell reports for a program that SIGPIPE ended.
 CLOSED_PIPE = 141
@@ -64,12 +65,13 @@ def geoml(
 def invoke(arguments: list[str]) -> int:
     """Runs a command line and returns its exit code."""
     try:
-        app(arguments, prog_name="geoml")
+        with showing_log():
+            app(arguments, prog_name="geoml")
     except SystemExit as stop:
         return int(stop.code or 0)
     except Exception as error:  # noqa: BLE001
         message, code = describe_failure(error)
-        tell(*f"Error: {message}".split("\n"))
+        tell(*Message("cli.error", text=message).split("\n"))
         return code
     return 0
 

@@ -49,12 +49,6 @@ RUNS = Path("runs")
 
 
 def workers_for(jobs: int | None, scheduler: str | None = None) -> "Workers":
-    from joblib import cpu_count
-
     from geoml_cli.parallel.workers import Workers
 
-    if scheduler:
-        from geoml_cli.parallel.cluster import check_address
-
-        check_address(scheduler)
-    return Workers(jobs or cpu_count(), scheduler)
+    return Workers.of(jobs, scheduler)

@@ -2,17 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import tell, warn
 from geoml_cli.errors import InputError
-
-if TYPE_CHECKING:
-    from geoml_cli.queries.stored_model import StoredModel
-    from geoml_cli.tables.load import NewRows
+from geoml_cli.messages import Message
 
 
 def predict(
@@ -56,58 +53,44 @@ def predict(
     out: opt.Out = opt.RUNS,
 ) -> None:
     """Predict new rows with a run's model."""
-    from geoml_cli.queries import predict as predicting
     from geoml_cli.queries import prediction_files as files
+    from geoml_cli.queries.predict import Predictor, read_rows
     from geoml_cli.queries.stored_model import load_model
     from geoml_cli.runs.find import open_run
 
     if (table is None) == (not values):
-        raise InputError(
-            "Give either a TABLE, or one case with --value NAME=NUMBER for each feature."
-        )
+        raise InputError("queries.table_or_values")
     if values and overrides:
-        raise InputError("--set says how TABLE is read, so it does not go with --value.")
+        raise InputError("queries.set_with_values")
     if as_json and output:
-        raise InputError("--json prints to stdout. For a file, end the name of --output in .json.")
+        raise InputError("queries.json_with_output")
     opened = open_run(run, out)
     if output:
-        sources = [Path(source["path"]) for source in opened.provenance.get("sources", [])]
+        sources = [Path(source["path"]) for source in opened.provenance["sources"]]
         files.check_output(output, [opened.folder, *sources, *([table] if table else [])], force)
     stored = load_model(opened, model)
-    predicting.check_confidence(stored, confidence)
-    rows = _new_rows(stored, table, values or [], overrides or [], opened.data["decimal_commas"])
-    predictor = predicting.Predictor(stored, rows, confidence, nearest, extrapolate)
+    rows = read_rows(opened, stored, table or _one_case(values or []), overrides or [])
+    predictor = Predictor(opened, stored, rows, confidence, nearest, extrapolate)
     if values and predictor.refused:
-        raise InputError(
-            f"This case is {predictor.refused[0]}. Check its units and signs, "
-            "or add --extrapolate to predict all the same."
-        )
-    chosen = model is None and len(opened.metrics["models"]) > 1
-    tell(f"Model: {stored.name}" + (f", {predicting.why_chosen(stored)}." if chosen else ""))
-    warn(predicting.cautions(opened, stored, confidence))
-    warn(rows.skipped)
-    header, blocks = files.joined(rows, predictor.columns)
-    if output:
-        files.write_file(output, header, blocks)
-        tell(f"Wrote {len(rows.X) - len(predictor.refused)} predictions to {output}.")
+        raise InputError("queries.case_refused", reason=predictor.refused[0])
+    if model or len(opened.metrics["models"]) == 1:
+        tell(Message("queries.model", name=stored.name))
+    elif stored.recipe.decision.guards_hazard:
+        tell(Message("queries.best_guarding_model", name=stored.name))
     else:
-        files.write_stream(sys.stdout, "json" if as_json else "csv", header, blocks)
+        tell(Message("queries.best_model", name=stored.name))
+    warn(list(predictor.warnings()))
+    if output:
+        files.write_file(output, *files.joined(predictor))
+        tell(Message("queries.wrote", count=len(rows.X) - len(predictor.refused), path=output))
+    else:
+        files.write_stream(sys.stdout, "json" if as_json else "csv", *files.joined(predictor))
     warn(predictor.count_lines())
 
 
-def _new_rows(
-    stored: "StoredModel", table: Path | None, values: list[str], overrides: list[str], commas: bool
-) -> "NewRows":
-    from geoml_cli.config.load import with_reading_overrides
-    from geoml_cli.tables.load import load_new_rows, new_rows_from_values
-
-    categories, impute = stored.table.categories, bool(stored.trained.recipe.preprocess.impute)
-    if table:
-        reading = with_reading_overrides(stored.data.for_other_file(str(table)), overrides)
-        return load_new_rows(stored.data, reading, categories, impute=impute, decimal_commas=commas)
-    given = {
-        name.strip(): value for name, equals, value in (v.rpartition("=") for v in values) if equals
-    }
+def _one_case(values: list[str]) -> dict[str, str]:
+    parts = (text.rpartition("=") for text in values)
+    given = {name.strip(): value for name, equals, value in parts if equals}
     if len(given) < len(values):
-        raise InputError("Each --value must be NAME=NUMBER, and each name may be given once.")
-    return new_rows_from_values(stored.data, given, categories, impute=impute)
+        raise InputError("queries.bad_values")
+    return given

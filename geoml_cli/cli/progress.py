@@ -10,12 +10,12 @@ from geoml_cli.progress import Progress
 from geoml_cli.text import printable
 
 
-class Lines(Progress):
+class StageLines(Progress):
     def start(self, label: str, total: float) -> None:
         tell(f"  {label}")
 
 
-class Bar(Progress):
+class TerminalBar(Progress):
     def __init__(self) -> None:
         from rich import progress
         from rich.console import Console
@@ -32,23 +32,23 @@ class Bar(Progress):
             redirect_stdout=False,
         )
         self.task = self.bar.add_task("")
-        self.drawn = 0.0
+        self.last_drawn = 0.0
 
     def start(self, label: str, total: float) -> None:
         self.bar.reset(self.task, description=printable(label), total=total)
 
     def advance(self, amount: float = 1) -> None:
         self.bar.advance(self.task, amount)
-        if time.monotonic() - self.drawn > 0.1:
+        if time.monotonic() - self.last_drawn > 0.1:
             self.bar.refresh()
-            self.drawn = time.monotonic()
+            self.last_drawn = time.monotonic()
 
 
 @contextmanager
 def shown() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield Lines()
+        yield StageLines()
         return
-    progress = Bar()
+    progress = TerminalBar()
     with progress.bar:
         yield progress

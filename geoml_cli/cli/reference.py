@@ -2,6 +2,7 @@
 
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json, say_table
+from geoml_cli.messages import Message
 
 
 def models(as_json: opt.Json = False) -> None:
@@ -14,10 +15,12 @@ def models(as_json: opt.Json = False) -> None:
         return
     for kind in ("models", "tuners"):
         for name, part in parts[kind].items():
-            say(f"{kind[:-1].title()} {name}: {part['summary']}")
+            say(Message(f"cli.summary_{kind}", name=name, summary=part["summary"]))
             if part["keys"]:
                 say_table(list(part["keys"][0]), [list(key.values()) for key in part["keys"]])
-            say(*([f"Default space: {part['space']}"] if part.get("space") else []), "")
+            if part.get("space"):
+                say(Message("cli.default_space", space=str(part["space"])))
+            say("")
     say_table(list(parts["metrics"][0]), [list(metric.values()) for metric in parts["metrics"]])
 
 

@@ -7,6 +7,7 @@ import typer
 
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, warn
+from geoml_cli.messages import Message
 
 
 class Format(StrEnum):
@@ -31,4 +32,4 @@ def report(
     opened = open_run(run, out)
     opened.check_unedited()
     warn(build_report(opened, opt.workers_for(jobs).jobs, formats or ()))
-    say(f"Report: {opened.folder / PAGE}")
+    say(Message("cli.report", path=opened.folder / PAGE))

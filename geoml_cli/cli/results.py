@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from geoml_cli.cli.console import say, say_json, say_table
+from geoml_cli.cli.console import headings, say, say_json, say_table
+from geoml_cli.messages import Message
 from geoml_cli.runs import diff_text, tables
 from geoml_cli.runs.junit import Outcome
 from geoml_cli.runs.read import Run
@@ -11,35 +12,37 @@ from geoml_cli.runs.read import Run
 
 def say_results(run: Run) -> None:
     metrics = run.metrics
-    say(
-        f"{metrics['name']}: {tables.protocol(metrics)}",
-        *[tables.SYNTHETIC] * metrics["synthetic"],
-        "",
-    )
+    say(f"{metrics['name']}: {tables.protocol(metrics)}")
+    if metrics["synthetic"]:
+        say(tables.SYNTHETIC)
+    say("")
     say_table(*tables.results(metrics))
-    say("", "Test scores with 95% intervals.", tables.conclusion(metrics))
+    say("", Message("results.caption"), tables.conclusion(metrics))
     say(*tables.safety(metrics, run.data["ordered"]), *tables.choices(metrics))
-    say(*map(tables.gate_line, metrics["gates"]), f"Run: {run.folder}")
+    say(*map(tables.gate_line, metrics["gates"]), Message("results.folder", folder=run.folder))
 
 
 def say_details(run: Run) -> None:
-    grids = [tables.all_metrics(run.metrics)]
+    details = [tables.all_metrics(run.metrics)]
     if run.metrics["classes"]:
-        grids.append(tables.per_class(run.metrics))
+        details.append(tables.per_class(run.metrics))
         for name in run.metrics["models"]:
             header, rows = run.rows(f"models/{name}/confusion_matrix.csv")
-            grids.append(tables.Grid([f"{name}: actual \\ predicted", *header[1:]], rows))
+            corner = Message("results.confusion_corner", model=name)
+            details.append(tables.TextTable([corner, *header[1:]], rows))
     if (sites := tables.per_site(run.metrics)).rows:
-        grids.append(sites)
-    for grid in grids:
+        details.append(sites)
+    for table in details:
         say("")
-        say_table(*grid)
+        say_table(*table)
 
 
 def score_cells(metrics: dict[str, Any], model: str) -> list[str]:
     """Cells for a table of runs: the rows, a model and its score."""
     metric = metrics["comparison"]["metric"]
-    rows = f"{metrics['rows']}{' synthetic' if metrics['synthetic'] else ''}"
+    rows = str(metrics["rows"])
+    if metrics["synthetic"]:
+        rows = Message("results.synthetic_rows", rows=metrics["rows"])
     return [rows, model, f"{metric} {tables.with_interval(metrics['models'][model], metric)}"]
 
 
@@ -57,9 +60,8 @@ def say_batch(outcomes: Sequence[Outcome]) -> None:
         metrics = outcome.run.metrics
         for name in metrics["models"] if outcome.swept else [metrics["comparison"]["best"]]:
             rows.append([*start, *score_cells(metrics, name)])
-    say_table(
-        ["run", *keys, "status", "rows", "model" if keys else "best model", "test score"], rows
-    )
+    last = headings("status", "rows", "model" if keys else "best_model", "test_score")
+    say_table([*headings("run"), *keys, *last], rows)
 
 
 def say_diff(found: dict[str, Any], as_json: bool, markdown: bool) -> None:
@@ -69,8 +71,8 @@ def say_diff(found: dict[str, Any], as_json: bool, markdown: bool) -> None:
         print(diff_text.as_markdown(found))
     else:
         say(f"a: {found['a']}", f"b: {found['b']}")
-        for title, grid in diff_text.sections(found):
+        for title, table in diff_text.sections(found):
             say("", title)
-            if grid:
-                say_table(*grid)
+            if table:
+                say_table(*table)
         say("", diff_text.verdict(found))

@@ -10,6 +10,7 @@ import typer
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json, tell, warn
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 
 if TYPE_CHECKING:
     from geoml_cli.experiment.plan import Plan
@@ -42,7 +43,7 @@ def run(
 
     workers = opt.workers_for(jobs, scheduler)
     if junit and junit.suffix.lower() != ".xml":
-        raise InputError(f"--junit {junit}: the name must end in .xml.")
+        raise InputError("experiment.junit_name", path=junit)
     batch = plan_batch(configs, overrides or [])
     if junit:
         tables = [source.path for job in batch if job.plan for source in job.plan.sources]
@@ -60,7 +61,7 @@ def run(
         plan = job.plan
         assert plan is not None
         if earlier := finished and finished.same_as(plan, not no_report):
-            tell(f"{plan.config.name} is unchanged since {earlier.folder}.")
+            tell(Message("experiment.unchanged", name=plan.config.name, folder=earlier.folder))
             outcomes.append(replace(job.outcome, run=earlier, skipped=True))
         else:
             outcomes.append(attempt(job, partial(_run_one, plan, out, workers, not no_report)))
@@ -71,12 +72,10 @@ def run(
 def _run_one(plan: "Plan", out: Path, workers: "Workers", report: bool) -> "Run":
     from geoml_cli.cli.progress import shown
     from geoml_cli.experiment.run import run_plan
-    from geoml_cli.runs.publish import check_encodable
     from geoml_cli.runs.tables import data_warnings
 
-    check_encodable([plan.config.name, *plan.config.models, *plan.table.features])
-    kind = "synthetic rows" if plan.config.data.synthetic else "rows"
-    tell(f"Running {plan.config.name} on {len(plan.table)} {kind}")
+    code = "experiment.running_synthetic" if plan.config.data.synthetic else "experiment.running"
+    tell(Message(code, name=plan.config.name, rows=len(plan.table)))
     warn(data_warnings(plan.description) + plan.notes)
     with shown() as progress:
         finished = run_plan(plan, out, workers, report, progress)
@@ -88,7 +87,7 @@ def _show(outcome: "Outcome", as_json: bool) -> None:
     from geoml_cli.cli.results import say_results
 
     if outcome.run is None:
-        tell(*f"Error: {outcome.error}".split("\n"))
+        tell(*Message("cli.error", text=outcome.error).split("\n"))
     elif as_json:
         say_json({"run": str(outcome.run.folder), "metrics": outcome.run.metrics})
         tell(*outcome.missed)
@@ -128,18 +127,11 @@ def rerun(
     from geoml_cli.runs.diff import diff
     from geoml_cli.runs.find import open_run
     from geoml_cli.runs.junit import Outcome
-    from geoml_cli.runs.publish import check_writable
+    from geoml_cli.runs.migrate import rerun_config
 
     old, workers = open_run(run, out), opt.workers_for(jobs, scheduler)
     old.check_inputs()
-    given = load_config(old.path("config.yaml"))
-    if old.format == 1:
-        changes = {key: old.config[key] for key in ("preprocess", "models")}
-        changes["data.derive"] = old.config["data"]["derive"]
-        changes["split.identical_rows"] = old.config["split"]["identical_rows"]
-        given = given.changed(changes, str(old.path("config.yaml")))
-    plan = make_plan(given)
-    check_writable(out)
+    plan = make_plan(rerun_config(old, load_config(old.path("config.yaml"))))
     new = _run_one(plan, out, workers, not no_report)
     found = diff(old, new, tolerance, row_tolerance)
     say_diff(found, as_json, markdown)

@@ -1,12 +1,13 @@
 """`geoml list`, `geoml show` and `geoml diff`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from geoml_cli.cli import options as opt
-from geoml_cli.cli.console import say, say_json, say_table, warn
+from geoml_cli.cli.console import headings, say, say_json, say_table, warn
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 
 
 def list_runs(out: opt.Out = opt.RUNS, as_json: opt.Json = False) -> None:
@@ -15,28 +16,25 @@ def list_runs(out: opt.Out = opt.RUNS, as_json: opt.Json = False) -> None:
     from geoml_cli.runs.find import run_folders
     from geoml_cli.runs.read import Run
 
-    rows: list[list[str]] = []
-    listed: list[dict[str, Any]] = []
+    rows = []
     for run in map(Run, run_folders(out)):
         try:
-            with run.reading("metrics.json"):
-                metrics = run.metrics
-                missed = (
-                    "missed" if not all(gate["passed"] for gate in metrics["gates"]) else "passed"
-                )
-                cells = score_cells(metrics, metrics["comparison"]["best"])
-            rows.append([run.folder.name, *cells, missed if metrics["gates"] else ""])
-            listed += [{"run": str(run.folder), "metrics": metrics}] if as_json else []
+            metrics = run.metrics
         except InputError as error:
-            warn([str(error)])
-            rows.append([run.folder.name, "", "", "unreadable", ""])
+            warn([error.message])
+            rows.append([run.folder.name, "", "", Message("cli.unreadable"), ""])
+            continue
+        if as_json:
+            say_json({"run": str(run.folder), "metrics": metrics})
+        passed = [gate["passed"] for gate in metrics["gates"]]
+        gates = Message("cli.gates_passed" if all(passed) else "cli.gates_missed") if passed else ""
+        rows.append([run.folder.name, *score_cells(metrics, metrics["comparison"]["best"]), gates])
     if as_json:
-        for line in listed:
-            say_json(line)
-    elif rows:
-        say_table(["run", "rows", "best model", "test score", "gates"], rows)
+        return
+    if rows:
+        say_table(headings("run", "rows", "best_model", "test_score", "gates"), rows)
     else:
-        say(f"No runs in {out}.")
+        say(Message("cli.no_runs", out=out))
 
 
 def show(run: opt.RunName, out: opt.Out = opt.RUNS, as_json: opt.Json = False) -> None:

@@ -1,6 +1,6 @@
 """Merges a config with the files it extends and with overrides, remembering who set each key."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from os.path import isfile
@@ -13,6 +13,7 @@ from geoml_cli.config.sections import is_key, keys_of, section_at
 from geoml_cli.config.yaml_io import KeyPath
 from geoml_cli.decoding import decode
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 
 MOST_EXTENDS = 20
 
@@ -34,15 +35,25 @@ class Layers:
 
     def add_file(self, path: Path, chain: Sequence[Path] = ()) -> None:
         values, lines = _read(path)
-        origins = {key: f"{path}, line {line}" for key, line in lines.items()}
+        origins = {key: Message("config.line", file=path, line=line) for key, line in lines.items()}
+        self.add_values(values, origins, path, chain)
+
+    def add_values(
+        self,
+        values: dict[str, Any],
+        origins: Mapping[KeyPath, str],
+        path: Path,
+        chain: Sequence[Path] = (),
+    ) -> None:
+        """Adds the keys of the file at `path`, after those of the file that it extends."""
         if (parent := values.pop("extends", None)) is not None:
-            at, chain = origins["extends",], [*chain, path.resolve()]
+            at, chain = origins.get(("extends",), str(path)), [*chain, path.resolve()]
             if not isinstance(parent, str) or not isfile(path.parent / parent):  # noqa: PTH113
-                raise InputError(f"{at}: extends: no config file '{parent}' beside this one.")
+                raise InputError("config.extends_missing", place=at, parent=str(parent))
             if (path.parent / parent).resolve() in chain or len(chain) > MOST_EXTENDS:
-                raise InputError(f"{at}: extends: '{parent}' leads in a circle, or too far back.")
+                raise InputError("config.extends_circle", place=at, parent=parent)
             self.add_file(path.parent / parent, chain)
-        _anchor_paths(values, path.parent)
+        _make_paths_absolute(values, path.parent)
         self.origins |= origins
         _merge(self.values, values, ())
 
@@ -53,7 +64,7 @@ class Layers:
         layer = deepcopy(value)
         for part in reversed(key):
             layer = {part: layer}
-        _anchor_paths(layer, Path())
+        _make_paths_absolute(layer, Path())
         holder: Any = self.values
         for part in key[:-1]:
             holder = holder.get(part) if isinstance(holder, dict) else None
@@ -77,27 +88,21 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
         with path.open("rb") as file:
             raw = file.read(limits.YAML_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot read the config ({error.strerror}).") from None
+        raise InputError("config.unreadable", path=path, reason=error.strerror) from None
     if len(raw) > limits.YAML_BYTES:
-        raise InputError(
-            f"{path}: past the limit of {limits.YAML_BYTES:,} bytes for a config. "
-            "Data belongs in the table that data.path names."
-        )
+        raise InputError("config.too_large", path=path, limit=limits.YAML_BYTES)
     if (text := decode(raw)) is None:
-        raise InputError(f"{path}: this is not a text file. Save the config as UTF-8.")
+        raise InputError("config.not_text", path=path)
     values, lines = yaml_io.parse(str(text), str(path))
     if not isinstance(values, dict):
-        raise InputError(
-            f"{path}: expected a YAML config with the keys data and models. "
-            "`geoml init TABLE --target COLUMN` writes one for a table."
-        )
+        raise InputError("config.not_a_config", path=path)
     return values, lines
 
 
-def _anchor_paths(layer: dict[str, Any], folder: Path) -> None:
+def _make_paths_absolute(layer: dict[str, Any], folder: Path) -> None:
     """Makes a layer's file paths absolute, since each layer has its own folder."""
 
-    def anchored(path: Any) -> Any:
+    def absolute(path: Any) -> Any:
         if not isinstance(path, str):
             return path
         return str(Path.home() / path[2:] if path.startswith("~/") else folder.absolute() / path)
@@ -105,9 +110,9 @@ def _anchor_paths(layer: dict[str, Any], folder: Path) -> None:
     sweep = layer.get("sweep")
     for name in ("data", "split"):
         if isinstance(section := layer.get(name), dict) and "path" in section:
-            section["path"] = anchored(section["path"])
+            section["path"] = absolute(section["path"])
         if isinstance(sweep, dict) and isinstance(paths := sweep.get(f"{name}.path"), list):
-            sweep[f"{name}.path"] = [anchored(path) for path in paths]
+            sweep[f"{name}.path"] = [absolute(path) for path in paths]
 
 
 def _merge(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:
@@ -127,7 +132,7 @@ def _merge(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:
 
 
 def _drop_superseded(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:
-    """A new method sheds the inherited keys that it lacks, and a new table the old one's name."""
+    """A new method drops inherited keys that it does not take; a new table replaces the old."""
     if path == ("data",) and (new.get("path") or new.get("dataset")):
         old.pop("path", None)
         old.pop("dataset", None)

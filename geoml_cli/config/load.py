@@ -21,6 +21,8 @@ from geoml_cli.text import suggestion
 
 @dataclass(frozen=True)
 class LoadedConfig:
+    """A valid config, with the layers that say where each of its keys was set."""
+
     config: Config
     layers: Layers
 
@@ -31,17 +33,18 @@ class LoadedConfig:
             yield
         except ConfigKeyError as error:
             where = self.layers.where(tuple(error.key.split(".")))
-            raise InputError(f"{where}: {error}") from None
+            raise InputError("text.at", place=where, problem=error.message) from None
 
     def changed(self, changes: dict[str, Any], origin: str) -> "LoadedConfig":
         """This config with dotted keys set anew."""
         layers = deepcopy(self.layers)
         for key, value in changes.items():
             layers.set(tuple(key.split(".")), value, origin)
-        return _validate(layers)
+        return validate(layers)
 
 
 def load_config(path: Path, overrides: Sequence[str] = ()) -> LoadedConfig:
+    """Reads a YAML file and those that it extends, then applies each `KEY=VALUE`."""
     layers = Layers(path)
     layers.add_file(path)
     for text in overrides:
@@ -50,18 +53,18 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> LoadedConfig:
         if isinstance(sweep := layers.values.get("sweep"), dict):
             sweep.pop(".".join(key), None)
     layers.values.setdefault("name", path.stem)
-    return _validate(layers)
+    return validate(layers)
 
 
 def parse_override(text: str) -> tuple[KeyPath, Any]:
     key, equals, value = text.partition("=")
     parts = tuple(key.strip().split("."))
     if not equals or not all(parts) or parts == ("extends",):
-        raise InputError(f"--set {text}: expected KEY=VALUE, such as split.test_size=0.2.")
+        raise InputError("config.override_form", text=text)
     return parts, yaml_io.parse(value, f"--set {key}")[0]
 
 
-def _validate(layers: Layers) -> LoadedConfig:
+def validate(layers: Layers) -> LoadedConfig:
     values = deepcopy(layers.values)
     if isinstance(split := values.get("split"), dict) and "method" not in split:
         implied = {"path": "file", "test_size": "shuffle"}
@@ -70,7 +73,9 @@ def _validate(layers: Layers) -> LoadedConfig:
         return LoadedConfig(Config.model_validate(values), layers)
     except ValidationError as error:
         key, problem = explain(error, values)
-        raise InputError(f"{layers.where(key)}: {'.'.join(key)}: {problem}") from None
+        raise InputError(
+            "config.at_key", place=layers.where(key), key=".".join(key), problem=problem
+        ) from None
 
 
 def with_reading_overrides(reading: Reading, overrides: Sequence[str]) -> Reading:
@@ -80,10 +85,11 @@ def with_reading_overrides(reading: Reading, overrides: Sequence[str]) -> Readin
         key, value = parse_override(text)
         if len(key) < 2 or key[0] != "data" or key[1] not in Reading.model_fields:
             valid = (f"data.{name}" for name in Reading.model_fields if name != "path")
-            raise InputError(f"--set {text}: not a reading key. {suggestion('.'.join(key), valid)}")
+            hint = suggestion(".".join(key), valid)
+            raise InputError("config.not_a_reading_key", text=text, hint=hint)
         layers.set(key, value, f"--set {text}")
     try:
         return Reading.model_validate(layers.values["data"])
     except ValidationError as error:
         key, problem = explain(error, layers.values["data"])
-        raise InputError(f"{layers.where(('data', *key))}: {problem}") from None
+        raise InputError("text.at", place=layers.where(("data", *key)), problem=problem) from None

@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from geoml_cli.config.schema import Config
 from geoml_cli.config.sections import ANY_NAME, keys_of, method_of, sections_at
 from geoml_cli.evaluation.metrics import METRICS
+from geoml_cli.messages import Message
 from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Param, spell
 from geoml_cli.section import Section
@@ -36,14 +37,22 @@ def _param_row(name: str, param: Param) -> dict[str, str]:
         "parameter": name,
         "default": " / ".join(map(spell, defaults)),
         "values": param.allowed(),
-        "meaning": param.doc + (f" Only for {' and '.join(only)}." if only else ""),
+        "meaning": Message("models.only_for", doc=param.doc, cases=only) if only else param.doc,
     }
 
 
 def _describe(model: Model) -> dict[str, Any]:
-    limit = f" At most {model.most_rows:,} training rows." if model.most_rows else ""
+    traits = [Message("models.for_tasks", tasks=model.tasks)]
+    if model.most_rows:
+        traits.append(Message("models.most_rows", rows=model.most_rows))
+    if model.packages:
+        traits.append(Message("models.packages", names=model.packages))
+    if model.takes_gaps:
+        traits.append(Message("models.takes_gaps"))
+    if model.monotone:
+        traits.append(Message("models.monotone"))
     return {
-        "summary": f"{model.summary} For {' and '.join(model.tasks)}.{limit}",
+        "summary": " ".join([model.summary, *traits]),
         "keys": [_param_row(name, param) for name, param in model.params.items()],
         "space": spell(dict(model.space)).replace('"', "") if model.space else "",
     }
@@ -61,7 +70,9 @@ def catalogue_of_parts() -> dict[str, Any]:
                 "metric": metric.name,
                 "task": metric.task,
                 "better": "higher" if metric.sign > 0 else "lower",
-                "meaning": metric.summary + (f" Needs {metric.needs}." if metric.needs else ""),
+                "meaning": Message(f"models.metric_needs_{metric.needs}", doc=metric.summary)
+                if metric.needs
+                else metric.summary,
             }
             for metric in METRICS.values()
         ],

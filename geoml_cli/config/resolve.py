@@ -1,39 +1,44 @@
 """Checks models against their declarations and the table, and fills in every default."""
 
 import re
+import sys
 from graphlib import CycleError, TopologicalSorter
+from importlib.util import find_spec
 from typing import Any
 
 from geoml_cli.config.resolve_tune import accept, param_named, resolve_tune
 from geoml_cli.config.schema import Config, Decision, ModelConfig, Preprocess
 from geoml_cli.errors import ConfigKeyError, InputError
-from geoml_cli.models import declared
-from geoml_cli.models.declaration import CLASSIFICATION, Columns, Model
+from geoml_cli.models import built_in, find_model, model_names
+from geoml_cli.models.declaration import Model, Problem
+from geoml_cli.models.external import PYTHON
 from geoml_cli.text import loose, suggestion
 
 # A model's name becomes a folder, and part of a dotted key.
 MODEL_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)\w([\w +()-]{0,58}[\w+)])?", re.I)
 
 
-def resolve(config: Config, columns: Columns) -> Config:
-    """The config as it is run and saved."""
+def resolve(config: Config, problem: Problem, headline: str) -> Config:
+    """The config as it is run and saved. Searches optimise `headline` unless told otherwise."""
     _check_names(config)
-    config = config.model_copy(
-        update={"data": config.data.model_copy(update={"task": columns.task})}
-    )
+    data = config.data.model_copy(update={"task": problem.task})
+    config = config.model_copy(update={"data": data})
     for name in fitting_order(config):
         _check_base(config, name)
-        _check_preprocess(config, name, columns)
-        _check_decision(config, name, columns)
-    models = {name: _resolve_model(config, name, columns) for name in config.models}
+        _check_preprocess(config, name, problem)
+        _check_decision(config, name, problem)
+    models = {name: _resolve_model(config, name, problem, headline) for name in config.models}
     return config.model_copy(update={"models": models})
 
 
 def declaration_of(config: Config, name: str) -> Model:
-    kind = config.models[name].type
-    if kind not in declared():
-        raise ConfigKeyError(f"models.{name}.type", f"found {kind}. {suggestion(kind, declared())}")
-    return declared()[kind]
+    given, key = config.models[name], f"models.{name}.type"
+    if model := given.declaration or find_model(given.type):
+        return model
+    if given.type == PYTHON:
+        raise ConfigKeyError(key, "resolve.python_only", model=name)
+    hint = suggestion(given.type, model_names())
+    raise ConfigKeyError(key, "resolve.found", found=given.type, hint=hint)
 
 
 def fitting_order(config: Config) -> list[str]:
@@ -41,13 +46,14 @@ def fitting_order(config: Config) -> list[str]:
     for name, model in config.models.items():
         if model.base is not None and model.base not in config.models:
             hint = suggestion(model.base, (other for other in config.models if other != name))
-            raise ConfigKeyError(f"models.{name}.base", f"no model is named {model.base}. {hint}")
+            raise ConfigKeyError(
+                f"models.{name}.base", "resolve.no_model", name=model.base, hint=hint
+            )
     bases = {name: [model.base] if model.base else [] for name, model in config.models.items()}
     try:
         return list(TopologicalSorter(bases).static_order())
     except CycleError as error:
-        name = error.args[1][0]
-        raise ConfigKeyError(f"models.{name}.base", "a model cannot be its own base.") from None
+        raise ConfigKeyError(f"models.{error.args[1][0]}.base", "resolve.own_base") from None
 
 
 def preprocess_of(config: Config, name: str) -> Preprocess:
@@ -102,95 +108,86 @@ def _check_names(config: Config) -> None:
     seen: dict[str, str] = {}
     for name in config.models:
         if not MODEL_NAME.fullmatch(name):
-            raise ConfigKeyError(
-                f"models.{name}",
-                "not usable as a folder's name. Use up to 60 letters, digits, spaces or _+-().",
-            )
+            raise ConfigKeyError(f"models.{name}", "resolve.bad_name")
         if (twin := seen.setdefault(loose(name), name)) != name:
-            raise ConfigKeyError(f"models.{name}", f"too like the name {twin}; rename one.")
+            raise ConfigKeyError(f"models.{name}", "resolve.similar_name", other=twin)
 
 
 def _check_base(config: Config, name: str) -> None:
     base, key = config.models[name].base, f"models.{name}.base"
-    if base is None:
-        return
-    if not declaration_of(config, name).takes_base:
-        raise ConfigKeyError(key, f"{config.models[name].type} takes no base; remove this key.")
-    if not declaration_of(config, base).weighted:
-        usable = ", ".join(model.type for model in declared().values() if model.weighted)
-        raise ConfigKeyError(key, f"{base} cannot weigh rows, so cannot be boosted. Use: {usable}.")
+    if base is not None and not declaration_of(config, name).takes_base:
+        raise ConfigKeyError(key, "resolve.takes_no_base", type=config.models[name].type)
+    if base is not None and not declaration_of(config, base).weighted:
+        usable = sorted(model.type for model in built_in().values() if model.weighted)
+        raise ConfigKeyError(key, "resolve.unweighted_base", base=base, usable=usable)
 
 
-def _check_preprocess(config: Config, name: str, columns: Columns) -> None:
+def _check_preprocess(config: Config, name: str, problem: Problem) -> None:
     steps, count = preprocess_of(config, name), len(config.data.features)
-    if steps.oversample != "none" and columns.task != CLASSIFICATION:
+    if steps.oversample != "none" and not problem.classes:
         key = where_set(config, name, "preprocess", "oversample")
-        raise ConfigKeyError(key, "oversampling needs classes; in regression, set it to none.")
-    if steps.target == "log" and not columns.positive_target:
-        key = where_set(config, name, "preprocess", "target")
-        raise ConfigKeyError(key, "log needs a measured target that is above 0 in every row.")
+        raise ConfigKeyError(key, "resolve.oversample_needs_classes")
     if steps.select and steps.select.keep != "cv" and steps.select.keep > count:
-        key = where_set(config, name, "preprocess", "select")
-        raise ConfigKeyError(
-            f"{key}.keep", f"found {steps.select.keep}, but there are {count} features."
-        )
+        key = where_set(config, name, "preprocess", "select") + ".keep"
+        raise ConfigKeyError(key, "resolve.keep", found=steps.select.keep, count=count)
 
 
-def _check_decision(config: Config, name: str, columns: Columns) -> None:
-    decision, k = decision_of(config, name), len(columns.classes)
-
-    def refuse(key: str, problem: str) -> ConfigKeyError:
-        return ConfigKeyError(where_set(config, name, "decision", key), problem)
-
+def _check_decision(config: Config, name: str, problem: Problem) -> None:
+    decision, count = decision_of(config, name), len(problem.classes)
+    keys = {key: where_set(config, name, "decision", key) for key in Decision.model_fields}
     for key in decision.model_dump(exclude_defaults=True):
-        if columns.task != CLASSIFICATION:
-            raise refuse(key, "this needs classes; remove it in regression.")
-        if key != "calibrate" and not columns.ordered:
-            raise refuse(key, "this needs ordered grades; list data.classes, mildest first.")
-    if decision.costs is not None and [len(row) for row in decision.costs] != [k] * k:
-        raise refuse(
-            "costs", f"expected {k} rows (actual) of {k} costs (predicted), as in data.classes."
-        )
+        if not problem.classes:
+            raise ConfigKeyError(keys[key], "resolve.needs_classes")
+        if key != "calibrate" and not problem.ordered:
+            raise ConfigKeyError(keys[key], "resolve.needs_order")
+    if decision.costs is not None and [len(row) for row in decision.costs] != [count] * count:
+        raise ConfigKeyError(keys["costs"], "resolve.costs_shape", count=count)
     if decision.costs is not None and decision.min_recall is not None:
-        raise refuse("min_recall", "give either costs or min_recall, not both.")
+        raise ConfigKeyError(keys["min_recall"], "resolve.costs_or_recall")
 
 
-def _resolve_model(config: Config, name: str, columns: Columns) -> ModelConfig:
+def _resolve_model(config: Config, name: str, problem: Problem, headline: str) -> ModelConfig:
     given, model, key = config.models[name], declaration_of(config, name), f"models.{name}"
-    if columns.task not in model.tasks:
-        raise ConfigKeyError(f"{key}.type", f"{model.type} cannot do {columns.task}.")
-    fixed = {
-        param: accept(
-            param_named(model, columns, f"{key}.params", param), f"{key}.params.{param}", value
+    if problem.task not in model.tasks:
+        raise ConfigKeyError(
+            f"{key}.type", "resolve.wrong_task", type=model.type, task=problem.task
         )
-        for param, value in given.params.items()
-    }
-    params = model.defaults(columns.task) | fixed
-    tune = given.tune and resolve_tune(given.tune, model, fixed, columns, f"{key}.tune")
-    space = getattr(tune, "space", {})
-    choices = {param: values for param, values in space.items() if isinstance(values, list)}
-    params |= {param: values[0] for param, values in choices.items()}
-    changes = [{param: value} for param, values in choices.items() for value in values]
-    for change in [{}, *changes] if model.check else []:
-        try:
-            model.check(params | change, columns)  # type: ignore[misc]
-        except (ValueError, InputError) as error:
-            raise ConfigKeyError(f"{key}.params", f"{str(error).rstrip('.')}.") from None
+    if absent := [name for name in model.packages if not (name in sys.modules or find_spec(name))]:
+        raise ConfigKeyError(f"{key}.type", "resolve.needs_package", type=model.type, names=absent)
+    fixed = {}
+    for param, value in given.params.items():
+        place = f"{key}.params.{param}"
+        fixed[param] = accept(param_named(model, problem, place, param), place, value)
+    tune = given.tune and resolve_tune(given.tune, model, fixed, problem, headline, f"{key}.tune")
+    params, space = model.defaults(problem.task) | fixed, getattr(tune, "space", {})
+    _check_choices(model, params, space, problem, f"{key}.params")
     untuned = {param: value for param, value in params.items() if param not in space}
-    curves = _resolve_curves(given, model, columns, f"{key}.curves")
+    curves = _resolve_curves(given, model, problem, f"{key}.curves")
     return given.model_copy(update={"params": untuned, "tune": tune, "curves": curves})
 
 
+def _check_choices(model: Model, params: dict, space: dict, problem: Problem, key: str) -> None:
+    """The model's own check, on its parameters and on each value that the space lists."""
+    choices = {param: values for param, values in space.items() if isinstance(values, list)}
+    params = params | {param: values[0] for param, values in choices.items()}
+    changes = [{param: value} for param, values in choices.items() for value in values]
+    try:
+        for change in [{}, *changes]:
+            if model.check:
+                model.check(params | change, problem)
+    except InputError as error:
+        raise ConfigKeyError(key, error.message) from None
+
+
 def _resolve_curves(
-    given: ModelConfig, model: Model, columns: Columns, key: str
-) -> dict[str, list[Any]]:
+    given: ModelConfig, model: Model, problem: Problem, key: str
+) -> dict[str, list]:
     if given.curves and model.prefix is None:
-        raise ConfigKeyError(
-            key, f"{model.type} has no rounds, trees or neighbours to draw against."
-        )
+        raise ConfigKeyError(key, "resolve.no_curves", type=model.type)
     if not all(given.curves.values()):
-        raise ConfigKeyError(key, "each parameter needs at least one value.")
-    return {
-        name: [accept(param_named(model, columns, key, name), f"{key}.{name}", v) for v in values]
-        for name, values in given.curves.items()
-    }
+        raise ConfigKeyError(key, "resolve.empty_curve")
+    curves = {}
+    for name, values in given.curves.items():
+        param = param_named(model, problem, f"{key}.{name}", name)
+        curves[name] = [accept(param, f"{key}.{name}", value) for value in values]
+    return curves

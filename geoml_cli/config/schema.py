@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from geoml_cli.config.data_schema import Data, Reading
 from geoml_cli.config.report_schema import Chart, Report
-from geoml_cli.config.tune_schema import Tune
+from geoml_cli.models.declaration import Model
 from geoml_cli.section import Label, Section
+from geoml_cli.tuning.tuners import Tune
 
 TestSize = Annotated[int | float, Field(gt=0)]
 
@@ -49,7 +50,7 @@ class Blocks(Section):
 
     @property
     def is_random(self) -> bool:
-        """Whether geoml deals the rows, as opposed to keeping the user's own split."""
+        """Whether geoml draws the split, as opposed to keeping the user's own split."""
         return not isinstance(self, Last | TestFile)
 
 
@@ -68,7 +69,7 @@ class KFold(Blocks):
     folds: int = Field(default=10, ge=2)
     """Folds in each repeat; at most one per block."""
     repeats: int = Field(default=3, ge=1, le=1000)
-    """How many times the rows are dealt into folds."""
+    """How many times the rows are divided into folds."""
 
 
 class LeaveOneOut(Blocks):
@@ -93,7 +94,9 @@ class TestFile(Blocks, Reading):
     """The test file, relative to the config (with `--set`: to the current folder)."""
 
 
-Split = Annotated[Shuffle | KFold | LeaveOneOut | Last | TestFile, Field(discriminator="method")]
+SplitMethod = Annotated[
+    Shuffle | KFold | LeaveOneOut | Last | TestFile, Field(discriminator="method")
+]
 
 
 class Decision(Section):
@@ -125,6 +128,16 @@ class ModelConfig(Section):
     decision: Decision = Field(default_factory=Decision)
     """Keys that differ from the run's `decision`."""
 
+    # For an estimator passed from Python. No key can set it, so no file can name code to import.
+    _declaration: Model | None = PrivateAttr(default=None)
+
+    @property
+    def declaration(self) -> Model | None:
+        return self._declaration
+
+    def declare(self, model: Model) -> None:
+        self._declaration = model
+
 
 class Gate(Section):
     """Bounds on a number in metrics.json."""
@@ -148,7 +161,7 @@ class Config(Section):
     """The table."""
     preprocess: Preprocess = Field(default_factory=Preprocess)
     """Preprocessing for every model."""
-    split: Split = Field(default_factory=lambda: KFold(method="kfold"))
+    split: SplitMethod = Field(default_factory=lambda: KFold(method="kfold"))
     """How rows are held out. Default: `kfold`, 10 folds, 3 repeats."""
     models: dict[Label, ModelConfig] = Field(min_length=1)
     """The models to compare, by name."""

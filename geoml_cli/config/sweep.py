@@ -8,6 +8,7 @@ from geoml_cli import limits
 from geoml_cli.config.load import LoadedConfig
 from geoml_cli.config.schema import Config
 from geoml_cli.errors import ConfigKeyError
+from geoml_cli.messages import Message
 from geoml_cli.models.declaration import spell
 
 
@@ -24,10 +25,9 @@ def expand(given: LoadedConfig) -> list[tuple[dict[str, Any], LoadedConfig]]:
         variant = given.changed(
             {"sweep": None, "name": f"{given.config.name[:190]}_{number}"}, "sweep"
         )
-        origin = ", ".join(f"{key} = {spell(value)}" for key, value in swept.items())
-        variants.append(
-            (swept, variant.changed(swept, f"{given.layers.where(('sweep',))} (sweep: {origin})"))
-        )
+        settings = [f"{key} = {spell(value)}" for key, value in swept.items()]
+        origin = Message("config.in_sweep", place=given.layers.where(("sweep",)), values=settings)
+        variants.append((swept, variant.changed(swept, origin)))
     # Rows that are identical under any of the feature sets stay together in all the runs.
     sets = [
         list(names) for names in dict.fromkeys(tuple(v.config.data.features) for _, v in variants)
@@ -46,10 +46,10 @@ def _check(config: Config) -> None:
     ]
     for key in sweep:
         if key in tuned:
-            raise ConfigKeyError(f"sweep.{key}", "this parameter is tuned, so it cannot be swept.")
+            raise ConfigKeyError(f"sweep.{key}", "config.sweep_tuned")
         if not all(key.split(".")) or key.split(".")[0] in ("sweep", "extends"):
-            raise ConfigKeyError(f"sweep.{key}", "expected a dotted key, such as preprocess.scale.")
+            raise ConfigKeyError(f"sweep.{key}", "config.sweep_key")
     if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_RUNS:
         raise ConfigKeyError(
-            "sweep", f"{count:,} runs pass the limit of {limits.SWEEP_RUNS:,}. Use fewer values."
+            "sweep", "config.sweep_too_large", count=count, limit=limits.SWEEP_RUNS
         )

@@ -7,6 +7,7 @@ import yaml
 
 from geoml_cli import limits
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 
 KeyPath = tuple[str, ...]
 _TAG = "tag:yaml.org,2002:"
@@ -52,29 +53,33 @@ def parse(text: str, origin: str) -> tuple[Any, dict[KeyPath, int]]:
         builder.refuse_deep_nesting(text)
         root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(
-            f"{origin}{line}: not valid YAML ({error.problem}). Check the indentation, brackets "
-            "and quotes there, and that each colon is followed by a space."
-        ) from None
+        place = _place(origin, error.problem_mark) if error.problem_mark else origin
+        raise InputError("config.yaml_syntax", place=place, problem=error.problem) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise InputError(f"{origin}: not valid YAML ({str(error).splitlines()[0]}).") from None
+        problem = str(error).splitlines()[0]
+        raise InputError("config.yaml_invalid", place=origin, problem=problem) from None
     return (None if root is None else builder.build(root, ())), builder.lines
 
 
+def _place(origin: str, mark: Any) -> Message:
+    return Message("config.line", file=origin, line=mark.line + 1)
+
+
 class _Builder:
+    """Turns YAML nodes into values, within the limits, and notes the line of each key."""
+
     def __init__(self, origin: str) -> None:
         self.origin = origin
         self.lines: dict[KeyPath, int] = {}
         self.values = 0
         self.constructor = _Loader("")
 
-    def refuse(self, at: Any, problem: str) -> InputError:
-        return InputError(f"{self.origin}, line {at.start_mark.line + 1}: {problem}")
+    def refuse(self, at: Any, problem: Message) -> InputError:
+        return InputError("text.at", place=_place(self.origin, at.start_mark), problem=problem)
 
     def check_depth(self, at: Any, depth: int) -> None:
         if depth > limits.YAML_DEPTH:
-            raise self.refuse(at, f"nested past the limit of {limits.YAML_DEPTH} levels.")
+            raise self.refuse(at, Message("config.yaml_too_deep", limit=limits.YAML_DEPTH))
 
     def refuse_deep_nesting(self, text: str) -> None:
         """Before composing, which recurses once per level."""
@@ -88,9 +93,7 @@ class _Builder:
         self.check_depth(node, depth)
         self.values += 1
         if self.values > limits.YAML_VALUES:
-            raise self.refuse(
-                node, f"aliases expand past the limit of {limits.YAML_VALUES:,} values; use fewer."
-            )
+            raise self.refuse(node, Message("config.yaml_aliases", limit=limits.YAML_VALUES))
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, path, depth + 1)
         if isinstance(node, yaml.SequenceNode):
@@ -102,11 +105,11 @@ class _Builder:
     def scalar(self, node: yaml.Node) -> Any:
         kind = node.tag.removeprefix(_TAG)
         if re.search("[\0\ud800-\udfff]", node.value):
-            raise self.refuse(node, "an escape here stands for no character; remove it.")
+            raise self.refuse(node, Message("config.yaml_escape"))
         if kind in ("str", "merge"):
             return node.value
         if kind not in _SCALARS or not re.fullmatch(_SCALARS[kind], node.value):
-            raise self.refuse(node, f"the tag {node.tag} is not supported here; remove it.")
+            raise self.refuse(node, Message("config.yaml_tag", tag=node.tag))
         return self.constructor.construct_object(node)
 
     def mapping(self, node: yaml.MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
@@ -114,18 +117,18 @@ class _Builder:
         own: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self.refuse(key, "a key must be a name, not a list or mapping.")
+                raise self.refuse(key, Message("config.yaml_key"))
             self.scalar(key)
             if key.tag == _TAG + "merge":
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(source, yaml.MappingNode):
-                        raise self.refuse(key, "`<<` takes a mapping or a list of mappings.")
+                        raise self.refuse(key, Message("config.yaml_merge"))
                     merged = self.build(source, path, depth) | merged
                 continue
             here = (*path, key.value)
             if key.value in own:
                 first = self.lines[here]
-                raise self.refuse(key, f"'{key.value}' is already set on line {first}; keep one.")
+                raise self.refuse(key, Message("config.yaml_repeated", key=key.value, line=first))
             self.lines[here] = key.start_mark.line + 1
             own[key.value] = self.build(value, here, depth)
         return merged | own

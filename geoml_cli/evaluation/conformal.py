@@ -55,6 +55,25 @@ def upper_bound(values: np.ndarray, confidence: float, sites: np.ndarray | None)
     return float(values[order[min(rank, len(values)) - 1]])
 
 
+def _error_bound(errors: np.ndarray, confidence: float, sites: np.ndarray | None) -> float:
+    """`upper_bound` for absolute errors, widened where the sites are too few to support it.
+
+    A new site can be worse than all of a few. The size of error at each site is then taken as
+    log-normal over sites, and the bound is Student's prediction limit for one more.
+    """
+    from scipy.special import stdtrit
+
+    bound = upper_bound(errors, confidence, sites)
+    if sites is None or len(set(sites)) >= units_needed(confidence):
+        return bound
+    by_site = np.array([np.quantile(errors[sites == site], confidence) for site in set(sites)])
+    logs = np.sort(np.log(by_site[by_site > 0]))
+    if len(logs) < 2:
+        return bound
+    margin = stdtrit(len(logs) - 1, confidence) * logs.std(ddof=1) * math.sqrt(1 + 1 / len(logs))
+    return max(bound, float(np.exp(logs.mean() + margin)))
+
+
 def _nonconformity(scores: np.ndarray, ordered: bool) -> np.ndarray:
     """Rows by classes. Among equal scores, a grade further from the mean grade fits worse."""
     grades, lead = np.arange(scores.shape[1]), scores - scores.min(axis=1, keepdims=True)
@@ -87,7 +106,7 @@ def prediction_intervals(
     actual, past = known.actual, known.prediction.predicted
     sign = sign_of(actual)
     if sign == 0:
-        half = upper_bound(np.abs(past - actual), confidence, known.sites)
+        half = _error_bound(np.abs(past - actual), confidence, known.sites)
         return predicted - half, predicted + half
     ends = _positive_intervals(
         sign * actual, sign * past, sign * predicted, confidence, known.sites
@@ -114,7 +133,7 @@ def _positive_intervals(
     actual, past = actual + shift, np.maximum(past, least) + shift
     knees = np.geomspace(actual.min(), 10 * actual.max(), 12)
     knee = max(knees, key=lambda knee: _evenness(actual, past, knee))
-    half = upper_bound(np.abs(_stretch(past, knee) - _stretch(actual, knee)), confidence, sites)
+    half = _error_bound(np.abs(_stretch(past, knee) - _stretch(actual, knee)), confidence, sites)
     centre = _stretch(np.maximum(predicted, least) + shift, knee)
     lower, upper = (knee * np.logaddexp(0, end) - shift for end in (centre - half, centre + half))
     # A prediction below every case is still inside its own interval.

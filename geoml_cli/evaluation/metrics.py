@@ -26,7 +26,8 @@ class Metric:
     needs: str | None = None
     # The scale on which its interval is built: "share", "error" or "r2".
     interval: str | None = None
-    undefined_when: str = ""
+    # The code of the message that says why it can be undefined.
+    undefined_when: str = "metrics.overflow"
     # Gives one value per class; tuning then takes the class that `tune.class` names.
     per_class: bool = False
 
@@ -72,26 +73,26 @@ def balanced_accuracy(outcomes: Outcomes) -> np.ndarray:
     return mean_of_defined(recall(outcomes))
 
 
-@metric(per_class=True, undefined_when="the class is never predicted")
+@metric(per_class=True, undefined_when="metrics.never_predicted")
 def precision(outcomes: Outcomes) -> np.ndarray:
     """Share of the rows called a class that belong to it."""
     return ratio(_hits(outcomes), outcomes.confusion.sum(axis=1))
 
 
-@metric(per_class=True, undefined_when="the class has no rows here")
+@metric(per_class=True, undefined_when="metrics.class_absent")
 def recall(outcomes: Outcomes) -> np.ndarray:
     """Share of a class's rows that are found."""
     return ratio(_hits(outcomes), outcomes.confusion.sum(axis=2))
 
 
-@metric(per_class=True, undefined_when="the class neither occurs here nor is predicted")
+@metric(per_class=True, undefined_when="metrics.class_unseen")
 def f1(outcomes: Outcomes) -> np.ndarray:
     """Harmonic mean of a class's precision and recall."""
     confusion = outcomes.confusion
     return ratio(2 * _hits(outcomes), confusion.sum(axis=1) + confusion.sum(axis=2))
 
 
-@metric("auc", per_class=True, undefined_when="no fold has rows both in and outside the class")
+@metric("auc", per_class=True, undefined_when="metrics.no_mixed_fold")
 def class_auc(outcomes: Outcomes) -> np.ndarray:
     """Area under a class's ROC curve against the rest, averaged over the folds."""
     return auc(outcomes)
@@ -115,7 +116,7 @@ def f1_macro(outcomes: Outcomes) -> np.ndarray:
     return _macro(outcomes, f1(outcomes))
 
 
-@metric(interval="share", undefined_when="no fold holds more than one class")
+@metric(interval="share", undefined_when="metrics.folds_of_one_class")
 def auc_macro(outcomes: Outcomes) -> np.ndarray:
     """Mean AUC of the classes that occur."""
     return mean_of_defined(auc(outcomes))
@@ -133,7 +134,7 @@ def within_one_grade(outcomes: Outcomes) -> np.ndarray:
     return outcomes.mean(np.abs(outcomes.errors) <= 1)
 
 
-@metric(needs="order", undefined_when="one class is all that occurs and is predicted")
+@metric(needs="order", undefined_when="metrics.one_class")
 def weighted_kappa(outcomes: Outcomes) -> np.ndarray:
     """Cohen's kappa with quadratic weights: agreement beyond chance, far misses costing more."""
     seen = outcomes.confusion
@@ -184,13 +185,13 @@ def _variance(outcomes: Outcomes, values: np.ndarray) -> np.ndarray:
     return outcomes.mean((values - outcomes.mean(values)[:, None]) ** 2)
 
 
-@metric(task=REGRESSION, interval="r2", undefined_when="the measured values do not vary")
+@metric(task=REGRESSION, interval="r2", undefined_when="metrics.constant_target")
 def r2(outcomes: Outcomes) -> np.ndarray:
     """Coefficient of determination; 0 is no better than the mean."""
     return 1 - ratio(mse(outcomes), _variance(outcomes, outcomes.actual))
 
 
-@metric(task=REGRESSION, undefined_when="the measured values do not vary")
+@metric(task=REGRESSION, undefined_when="metrics.constant_target")
 def explained_variance(outcomes: Outcomes) -> np.ndarray:
     """R² with any constant offset forgiven."""
     return 1 - ratio(_variance(outcomes, outcomes.errors), _variance(outcomes, outcomes.actual))
@@ -202,7 +203,7 @@ def max_abs_error(outcomes: Outcomes) -> np.ndarray:
     return np.abs(outcomes.errors).max(axis=1)
 
 
-@metric(task=REGRESSION, sign=-1, undefined_when="a measured value is zero")
+@metric(task=REGRESSION, sign=-1, undefined_when="metrics.zero_target")
 def max_rel_error(outcomes: Outcomes) -> np.ndarray:
     """Largest error as a share of the measured value."""
     return relative_errors(outcomes.actual, outcomes.predicted).max(axis=1)

@@ -1,5 +1,6 @@
 """Predictions beside the truth, in the forms that metrics are computed from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +21,23 @@ class Prediction(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Prediction":
         return Prediction(self.predicted[rows], None if self.scores is None else self.scores[rows])
+
+
+def pooled(
+    positions: Sequence[np.ndarray], parts: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Results for disjoint sets of positions, joined in table order."""
+    joined = np.concatenate(positions)
+    return np.sort(joined), np.concatenate(parts)[np.argsort(joined)]
+
+
+def pooled_predictions(
+    parts: Sequence[tuple[np.ndarray, Prediction]],
+) -> tuple[np.ndarray, Prediction]:
+    places = [positions for positions, _ in parts]
+    positions, predicted = pooled(places, [part.predicted for _, part in parts])
+    scores = [part.scores for _, part in parts if part.scores is not None]
+    return positions, Prediction(predicted, pooled(places, scores)[1] if scores else None)
 
 
 @dataclass

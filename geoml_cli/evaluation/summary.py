@@ -10,9 +10,7 @@ import numpy as np
 from geoml_cli.evaluation.metrics import Metric, significant
 from geoml_cli.evaluation.outcomes import Outcomes
 from geoml_cli.evaluation.uncertainty import LEVEL, Jackknife, holm
-
-NOT_PROBABILITIES = "the model's scores are not probabilities; set decision.calibrate"
-TOO_FEW = "too few independent test rows"
+from geoml_cli.messages import Message
 
 
 def measure(
@@ -21,10 +19,10 @@ def measure(
     """Each metric averaged over the repeats, and the reason for each that is undefined."""
     values: dict[str, Any] = {}
     per_class: dict[str, dict[str, Any]] = {name: {} for name in classes}
-    reasons = {}
+    reasons: dict[str, str] = {}
     for metric in metrics:
         if metric.needs == "probabilities" and not probable:
-            values[metric.name], reasons[metric.name] = None, NOT_PROBABILITIES
+            values[metric.name], reasons[metric.name] = None, Message("metrics.not_probabilities")
             continue
         mean = np.mean([metric.compute(outcomes)[0] for outcomes in repeats], axis=0)
         places = (
@@ -35,8 +33,10 @@ def measure(
         for (holder, prefix), value in zip(places, np.atleast_1d(mean).tolist(), strict=True):
             holder[metric.name] = value if math.isfinite(value) else None
             if holder[metric.name] is None:
-                again = ", in at least one repeat" if len(repeats) > 1 else ""
-                reasons[prefix + metric.name] = (metric.undefined_when or "it overflows") + again
+                reason = Message(metric.undefined_when)
+                if len(repeats) > 1:
+                    reason = Message("metrics.in_some_repeat", reason=reason)
+                reasons[prefix + metric.name] = reason
     for grade, name in enumerate(classes):
         per_class[name]["support"] = int((repeats[0].actual == grade).sum())
     return values | ({"per_class": per_class} if classes else {}), reasons
@@ -50,7 +50,11 @@ def intervals(
         for metric in metrics
         if metric.interval
     }
-    return found, {name: TOO_FEW for name, interval in found.items() if interval is None}
+    return found, {
+        name: Message("metrics.too_few_rows")
+        for name, interval in found.items()
+        if interval is None
+    }
 
 
 def compare(

@@ -7,13 +7,14 @@ Nadeau and Bengio's (2003) correction then allows for the overlap of their train
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from geoml_cli.evaluation.metrics import Metric, significant
 from geoml_cli.evaluation.outcomes import Outcomes
 
-# More blocks than this are dealt into as many parts, each left out in turn.
+# More blocks than this are merged into that many parts, each left out in turn.
 PARTS = 100
 # Large tables need fewer for a steady variance, and each part costs a pass over the rows.
 LARGE_ROWS, LARGE_PARTS = 2_000, 30
@@ -85,10 +86,8 @@ class Jackknife:
         """Wilson's interval at the effective number of rows (Kott and Carr 1997)."""
         spread = share * (1 - share)
         rows = spread / error**2 if min(spread, error) > 1e-9 else self.blocks / self.inflation
-        pull = self.critical**2 / rows
-        centre = (share + pull / 2) / (1 + pull)
-        half = math.sqrt(pull * max(spread, 0) + pull**2 / 4) / (1 + pull)
-        return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+        low, high = wilson_interval(min(max(share, 0), 1), rows, self.critical)
+        return max(0.0, min(share, float(low))), min(1.0, max(share, float(high)))
 
     def p_value(self, difference: Estimate) -> float:
         """Of a paired t-test that two models score the same."""
@@ -101,6 +100,14 @@ class Jackknife:
         floor = 2.0 ** (1 - self.parts)
         statistic = abs(difference.value) / error if error else math.inf
         return max(floor, float(2 * stdtr(self.parts - 1, -statistic)))
+
+
+def wilson_interval(share: Any, rows: Any, critical: float) -> tuple[Any, Any]:
+    """The ends of Wilson's interval for a share of this many rows. It takes arrays too."""
+    shrinkage = critical**2 / rows
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    half = np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
+    return centre - half, centre + half
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,1 +1,1 @@
-"""The only code that joins the stages: run, audit and predict."""
+"""A whole study: plan, run, score, save, audit, batches and gates."""

@@ -9,36 +9,45 @@ import numpy as np
 from geoml_cli.config import schema
 from geoml_cli.config.resolve import declaration_of, preprocess_of
 from geoml_cli.config.schema import Preprocess
-from geoml_cli.config.tune_schema import Search
 from geoml_cli.errors import InputError
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS
-from geoml_cli.evaluation.outcomes import Outcomes
-from geoml_cli.experiment.results import pooled
-from geoml_cli.experiment.split_run import Study, run_split
+from geoml_cli.evaluation.outcomes import Outcomes, pooled_predictions
+from geoml_cli.experiment.split_run import preload, run_split
+from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.blocks import find_blocks
-from geoml_cli.fitting.prepare import prepare, take
+from geoml_cli.fitting.inner_fold import InnerFold
 from geoml_cli.fitting.splits import Split, make_splits
-from geoml_cli.fitting.training import Folds, Training, inner_fold
+from geoml_cli.fitting.training import OUT_OF_FOLD, Training
+from geoml_cli.messages import Message
 from geoml_cli.parallel.workers import Workers
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.tables.table import Table, as_column, make_table
-from geoml_cli.tuning.scorer import InnerFold
+from geoml_cli.tuning.tuner import Folds, Search
 
 
 class _PeekingTraining(Training):
     """Its only inner fold is the test set."""
 
-    test: Table
+    study: Study
+    split: Split
 
-    def inner_folds(self, steps: Preprocess, folds: Folds, reference: bool) -> list[InnerFold]:
-        return [inner_fold(self.table, self.test, steps, self.seed(), reference)]
+    def inner_folds(
+        self, steps: Preprocess, folds: Folds, all_classes: bool, first: int | None = None
+    ) -> list[InnerFold]:
+        if folds == OUT_OF_FOLD:
+            return super().inner_folds(steps, folds, all_classes, first)
+        table, pair = self.study.table, (self.split.train, self.split.test)
+        features = self.selected(steps, np.arange(len(self.table)), self.seed())
+        return [
+            InnerFold(table, self.study.blocks, pair, steps, features, self.seed(), all_classes)
+        ]
 
 
 class _PeekingStudy(Study):
     def training(self, split: Split, jobs: int = 1) -> Training:
-        honest = super().training(split, jobs)
-        peeking = _PeekingTraining(self.table, self.blocks, split.train, honest.seeds, jobs)
-        peeking.test = take(self.table, split.test)
+        seeds = super().training(split, jobs).seeds
+        peeking = _PeekingTraining(self.table, self.blocks, split.train, seeds, jobs)
+        peeking.study, peeking.split = self, split
         return peeking
 
 
@@ -46,18 +55,21 @@ def _with_steps(study: Study, steps: Preprocess, table: Table, blocks: np.ndarra
     models = {
         n: m.model_copy(update={"preprocess": Preprocess()}) for n, m in study.config.models.items()
     }
-    return Study(
-        study.config.model_copy(update={"preprocess": steps, "models": models}), table, blocks
-    )
+    config = study.config.model_copy(update={"preprocess": steps, "models": models})
+    return Study(config, table, blocks, study.data.model_copy(update={"derive": {}}))
 
 
 def _prepared_table(study: Study, steps: Preprocess) -> Table:
     """The whole table, test rows and all, put through preprocessing."""
     everything = study.training(Split.of_all(study.table))
     steps = everything.with_feature_count(steps)[0].model_copy(update={"target": "none"})
-    prepared = prepare(study.table, steps, everything.seed())
-    X, y = prepared.rows.with_copies()
-    table = study.table
+    table, positions, seed = study.table, np.arange(len(study.table)), everything.seed()
+    features = everything.selected(steps, positions, seed)
+    prepared = InnerFold(
+        table, study.blocks, (positions, positions), steps, features, seed
+    ).prepared
+    sample = slice(None) if prepared.rows.sample_indices is None else prepared.rows.sample_indices
+    X, y = prepared.rows.X[sample], prepared.rows.y[sample]
     columns = {str(at): column for at, column in enumerate(X.T)}
     columns["target"] = as_column(
         prepared.present[y] if table.classes else y, table.classes, table.ordered
@@ -69,7 +81,7 @@ def _ignoring_groups(study: Study, name: str) -> Study:
     table = replace(study.table, origins=study.table.origins.drop(columns="group", errors="ignore"))
     split = study.config.split.model_copy(update={"feature_sets": []})
     config = study.config.model_copy(update={"split": split})
-    return Study(study.config, table, find_blocks(table, config))
+    return replace(study, table=table, blocks=find_blocks(table, config))
 
 
 def _splitting_copies(study: Study, name: str) -> Study:
@@ -108,48 +120,31 @@ def _is_random(study: Study) -> bool:
 
 @dataclass(frozen=True)
 class Protocol:
-    title: str
+    """The messages `audit.title_<key>` and `audit.needs_<key>` name it and its conditions."""
+
     alter: Callable[[Study, str], Study]
-    applies: Callable[[Study], bool]
-    otherwise: str = ""
+    applies: Callable[[Study], bool] = lambda study: True
     # The flaws that come with this one. Its own effect is measured from the first that applies.
     includes: tuple[str, ...] = ("ignoring_groups",)
 
 
 PROTOCOLS = {
-    "sound": Protocol("sound", lambda study, name: study, lambda study: True, includes=()),
+    "sound": Protocol(lambda study, name: study, includes=()),
     "ignoring_groups": Protocol(
-        "ignoring groups",
-        _ignoring_groups,
-        lambda study: study.table.groups is not None and _is_random(study),
-        "needs data.group and a random split",
-        includes=(),
+        _ignoring_groups, lambda study: study.table.groups is not None and _is_random(study), ()
     ),
-    "splitting_copies": Protocol(
-        "copies on both sides",
-        _splitting_copies,
-        _keeps_copies_together,
-        "needs identical rows or near-copies that a random split keeps together",
-    ),
+    "splitting_copies": Protocol(_splitting_copies, _keeps_copies_together),
     "oversampling_first": Protocol(
-        "oversampling before the split",
         _oversampling_first,
         lambda study: bool(study.table.classes) and _is_random(study),
-        "needs classes and a random split",
         includes=("splitting_copies", "ignoring_groups"),
     ),
-    "preprocessing_first": Protocol(
-        "scaling and selecting on all rows", _preprocessing_first, lambda study: True
-    ),
+    "preprocessing_first": Protocol(_preprocessing_first),
     "tuning_on_test": Protocol(
-        "tuning on test rows",
-        lambda study, name: _PeekingStudy(study.config, study.table, study.blocks),
+        lambda study, name: _PeekingStudy(study.config, study.table, study.blocks, study.data),
         lambda study: any(isinstance(m.tune, Search) for m in study.config.models.values()),
-        "needs a grid, random or bas tuner",
     ),
-    "best_split": Protocol(
-        "keeping the best split", _one_split, _is_random, "needs a random split"
-    ),
+    "best_split": Protocol(_one_split, _is_random),
 }
 
 
@@ -162,7 +157,7 @@ def _score(study: Study, name: str, protocol: str, seed: int) -> float:
         study = _ignoring_groups(study, name)
     study = PROTOCOLS[protocol].alter(study, name)
     splits = make_splits(study.table, study.blocks, study.config.split, seed)
-    positions, prediction = pooled(
+    positions, prediction = pooled_predictions(
         [(s.test, run_split(study, s, final=False)[name].test) for s in splits]
     )
     outcomes = Outcomes.single(study.table.y[positions], *prediction)
@@ -180,22 +175,22 @@ def _alone(study: Study, name: str) -> Study:
 
 def _reason_to_skip(study: Study, name: str, protocol: str) -> str | None:
     if not PROTOCOLS[protocol].applies(study):
-        return PROTOCOLS[protocol].otherwise
+        return Message(f"audit.needs_{protocol}")
     is_reference = declaration_of(study.config, name).reference
-    return "not audited for a reference model" if is_reference and protocol != "sound" else None
+    return Message("audit.reference_model") if is_reference and protocol != "sound" else None
 
 
 def audit(
     study: Study, names: list[str], seeds: int, workers: Workers, progress: Progress = SILENT
 ) -> dict[str, Any]:
     if unknown := [name for name in names if name not in study.config.models]:
-        raise InputError(f"--model {unknown[0]}: the config has {', '.join(study.config.models)}.")
+        raise InputError("audit.unknown_model", name=unknown[0], models=list(study.config.models))
     studies = {name: _alone(study, name) for name in names or study.config.models}
     skipped = {(n, p): _reason_to_skip(studies[n], n, p) for n in studies for p in PROTOCOLS}
     audited = [pair for pair, reason in skipped.items() if reason is None]
     tasks = [(studies[n], n, p, study.config.seed + i) for n, p in audited for i in range(seeds)]
-    study.preload()
-    progress.start("audit", len(tasks))
+    preload(study)
+    progress.start(Message("audit.stage"), len(tasks))
     scores = []
     for score in workers.in_order(_score, tasks):
         scores.append(score)
@@ -215,12 +210,13 @@ def _summarise(
 ) -> dict[str, Any]:
     rows: dict[str, Any] = {}
     for key, protocol in PROTOCOLS.items():
+        title = Message(f"audit.title_{key}")
         if (name, key) not in scores:
-            rows[key] = {"title": protocol.title, "score": None, "reason": skipped[name, key]}
+            rows[key] = {"title": title, "score": None, "reason": skipped[name, key]}
             continue
         values = scores[name, key]
         score = float(sign * (sign * values).max() if key == "best_split" else values.mean())
-        rows[key] = {"title": protocol.title, "score": score, "per_seed": values.tolist()}
+        rows[key] = {"title": title, "score": score, "per_seed": values.tolist()}
         start = next((flaw for flaw in protocol.includes if (name, flaw) in scores), "sound")
         rows[key]["gap"] = score - rows["sound"]["score"]
         rows[key]["own_effect"] = score - rows[start]["score"]

@@ -32,7 +32,9 @@ def plan_batch(configs: Sequence[Path], overrides: Sequence[str]) -> list[Job]:
                 Job(Outcome(v.config.name, str(path), swept), make_plan(v)) for swept, v in variants
             ]
         except GeomlError as error:
-            jobs.append(Job(Outcome(path.stem, str(path), {}, None, str(error), error.exit_code)))
+            jobs.append(
+                Job(Outcome(path.stem, str(path), {}, None, error.message, error.exit_code))
+            )
     return jobs
 
 

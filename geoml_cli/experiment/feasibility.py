@@ -7,20 +7,20 @@ import numpy as np
 from geoml_cli import limits
 from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of, where_set
 from geoml_cli.config.schema import Config, Decision
-from geoml_cli.config.tune_schema import Kcv, Search
 from geoml_cli.errors import ConfigKeyError
-from geoml_cli.experiment.split_run import Study
-from geoml_cli.fitting.learn import first_recipe, fit
+from geoml_cli.experiment.study import Study
+from geoml_cli.fitting.learn import first_recipe
 from geoml_cli.fitting.splits import Split, strata_of
-from geoml_cli.fitting.training import OUT_OF_FOLD, Folds
+from geoml_cli.fitting.training import OUT_OF_FOLD
 from geoml_cli.fitting.tune import curve_space, fold_sets
-from geoml_cli.tuning.search import candidate_count
 from geoml_cli.tuning.space import Space
+from geoml_cli.tuning.tuner import Folds
 
 
 def check_feasible(study: Study, tasks: Sequence[Split]) -> None:
     for name in study.config.models:
         _check_candidates(study.config, name)
+        _check_log_target(study, name)
         _check_most_rows(study, tasks, name)
         _check_foldable(study, tasks, name)
         _check_fewest_rows(study, tasks, name)
@@ -42,9 +42,7 @@ def _curves(config: Config, name: str) -> Space:
 
 def _candidates(config: Config, name: str) -> int:
     tune = config.models[name].tune
-    if isinstance(tune, Search):
-        return candidate_count(tune, _space(config, name))
-    return tune.max_attempts if isinstance(tune, Kcv) else 0
+    return tune.count(_space(config, name)) if tune else 0
 
 
 def fit_counts(config: Config, tasks: int) -> dict[str, dict[str, int]]:
@@ -61,11 +59,15 @@ def _check_candidates(config: Config, name: str) -> None:
     curves = _curves(config, name).grid_size() if config.models[name].curves else 0
     for key, count in (("tune.space", _candidates(config, name)), ("curves", curves)):
         if count > limits.CANDIDATES:
-            raise ConfigKeyError(
-                f"models.{name}.{key}",
-                f"{count:,} candidates pass the limit of {limits.CANDIDATES:,}. "
-                "Use fewer values, or the method random or bas.",
-            )
+            sizes = {"count": count, "limit": limits.CANDIDATES}
+            raise ConfigKeyError(f"models.{name}.{key}", "experiment.too_many_candidates", **sizes)
+
+
+def _check_log_target(study: Study, name: str) -> None:
+    table = study.table
+    if preprocess_of(study.config, name).target == "log" and (table.classes or table.y.min() <= 0):
+        key = where_set(study.config, name, "preprocess", "target")
+        raise ConfigKeyError(key, "experiment.log_target")
 
 
 def _check_most_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
@@ -73,16 +75,12 @@ def _check_most_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
     if preprocess_of(study.config, name).oversample != "none":
         rows = len(study.table.classes) * int(np.bincount(study.table.y[tasks[0].train]).max())
     if model.most_rows and rows > model.most_rows:
-        raise ConfigKeyError(
-            f"models.{name}.type",
-            f"{rows:,} training rows pass the limit of {model.most_rows:,} for {model.type}. "
-            "Use random_forest, extra_trees, gradient_boosting or linear, or fewer rows.",
-        )
+        sizes = {"rows": rows, "limit": model.most_rows, "type": model.type}
+        raise ConfigKeyError(f"models.{name}.type", "experiment.too_many_rows", **sizes)
 
 
 def _needed_folds(config: Config, name: str) -> list[Folds]:
-    given = config.models[name]
-    folds = fold_sets(given.tune) if given.tune or given.curves else []
+    folds = fold_sets(config.models[name])
     return folds + ([OUT_OF_FOLD] if decision_of(config, name) != Decision() else [])
 
 
@@ -90,11 +88,7 @@ def _check_foldable(study: Study, tasks: Sequence[Split], name: str) -> None:
     select = preprocess_of(study.config, name).select
     needs_folds = _needed_folds(study.config, name) or (select and select.keep == "cv")
     if needs_folds and any(np.ptp(study.blocks[split.train]) == 0 for split in tasks):
-        raise ConfigKeyError(
-            f"models.{name}",
-            "a split's training rows are all one group or identical, so they cannot be "
-            "cross-validated. Add groups, or fix this model's parameters.",
-        )
+        raise ConfigKeyError(f"models.{name}", "experiment.one_training_block")
 
 
 def _check_tuned_class(study: Study, tasks: Sequence[Split], name: str) -> None:
@@ -102,11 +96,8 @@ def _check_tuned_class(study: Study, tasks: Sequence[Split], name: str) -> None:
     if tune and tune.of_class is not None:
         grade = table.classes.index(tune.of_class)
         if not all((table.y[split.train] == grade).any() for split in tasks):
-            raise ConfigKeyError(
-                f"models.{name}.tune.class",
-                f"a split has no training rows of class {tune.of_class} to tune on. "
-                "Add cases, merge classes with data.relabel, or use another metric.",
-            )
+            key = f"models.{name}.tune.class"
+            raise ConfigKeyError(key, "experiment.class_absent", name=tune.of_class)
 
 
 def _class_counts(study: Study, tasks: Sequence[Split], name: str) -> Iterator[np.ndarray]:
@@ -116,7 +107,7 @@ def _class_counts(study: Study, tasks: Sequence[Split], name: str) -> Iterator[n
         training = study.training(split)
         strata = strata_of(training.table)
         yield np.bincount(strata)
-        for kind in folds if training.can_be_folded else []:
+        for kind in folds:
             yield from (np.bincount(strata[kept]) for kept, _ in training.pairs(kind))
 
 
@@ -140,11 +131,7 @@ def _check_fewest_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
     fewest = min(int(counts.sum()) for counts in sets)
     for key, largest in counting.items():
         if largest > fewest:
-            raise ConfigKeyError(
-                key,
-                f"found {largest}, but the smallest training fold has {fewest} rows. "
-                f"Use at most {fewest}.",
-            )
+            raise ConfigKeyError(key, "experiment.above_rows", found=largest, rows=fewest)
     if steps.oversample == "smote":
         _check_smote(study, name, sets, steps.smote_neighbors)
 
@@ -155,17 +142,21 @@ def _check_smote(study: Study, name: str, sets: list[np.ndarray], neighbours: in
     ]
     rows, grade = min(short, default=(neighbours + 1, 0))
     if rows <= neighbours:
-        lower = f"Set smote_neighbors to at most {rows - 1}, or use" if rows > 1 else "Use"
-        raise ConfigKeyError(
-            where_set(study.config, name, "preprocess", "smote_neighbors"),
-            f"SMOTE needs {neighbours + 1} rows of a class, but a training fold has only {rows} "
-            f"of class {study.table.classes[grade]}. {lower} oversample: random.",
-        )
+        key = where_set(study.config, name, "preprocess", "smote_neighbors")
+        found = {"needed": neighbours + 1, "rows": rows, "name": study.table.classes[grade]}
+        if rows > 1:
+            raise ConfigKeyError(key, "experiment.smote_neighbours", most=rows - 1, **found)
+        raise ConfigKeyError(key, "experiment.smote_one_row", **found)
 
 
 def _check_fixed_rules(study: Study) -> None:
     """A formula that fails on some row does so now, as applying it learns nothing."""
     for name in study.config.models:
         if not declaration_of(study.config, name).learns and not study.config.models[name].tune:
-            everything = study.training(Split.of_all(study.table))
-            fit(everything, first_recipe(everything, study.config, name, {})).predict(study.table.X)
+            from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
+
+            recipe = first_recipe(
+                study.training(Split.of_all(study.table)), study.config, name, None
+            )
+            pipeline = fit_pipeline(recipe, study.data, study.table, study.blocks)
+            predict_features(pipeline, study.table.X)

@@ -39,16 +39,14 @@ def check_gates(config: Config, table: Table) -> None:
         key = f"require.{name}"
         if name not in paths:
             guess = nearest(name, paths) or next(iter(paths))
-            raise ConfigKeyError(
-                key, f"metrics.json will hold no such number. Did you mean '{guess}'?"
-            )
+            raise ConfigKeyError(key, "experiment.unknown_gate", guess=guess)
         if gate.min is None and gate.max is None:
-            raise ConfigKeyError(key, "give min, max or both.")
+            raise ConfigKeyError(key, "experiment.gate_without_bound")
         is_share = any(step in shares for step in paths[name][2:])
         if is_share and not all(0 <= bound <= 1 for bound in (gate.min or 0, gate.max or 0)):
-            raise ConfigKeyError(key, "this is a share, so its bounds lie from 0 to 1.")
+            raise ConfigKeyError(key, "experiment.gate_on_share")
         if gate.min is not None and gate.max is not None and gate.min > gate.max:
-            raise ConfigKeyError(key, "min is above max, so no run could pass.")
+            raise ConfigKeyError(key, "experiment.gate_reversed")
 
 
 def judge(config: Config, table: Table, models: dict[str, Any]) -> list[dict[str, Any]]:

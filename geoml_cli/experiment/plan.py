@@ -5,27 +5,35 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from geoml_cli.config import yaml_io
 from geoml_cli.config.load import LoadedConfig
-from geoml_cli.config.resolve import fitting_order, preprocess_of, resolve, saved_form
+from geoml_cli.config.resolve import (
+    declaration_of,
+    fitting_order,
+    preprocess_of,
+    resolve,
+    saved_form,
+)
 from geoml_cli.config.schema import Config, KFold, LeaveOneOut, TestFile
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.evaluation.metrics import headline_metric
 from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
-from geoml_cli.experiment.split_run import Study
+from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.blocks import find_blocks
 from geoml_cli.fitting.splits import Split, make_splits, split_notes
+from geoml_cli.fitting.training import problem_of
 from geoml_cli.formula import names_in
-from geoml_cli.models.declaration import Columns
-from geoml_cli.queries.charts import check_chart
+from geoml_cli.queries.chart_layout import check_chart
 from geoml_cli.runs.files import fingerprint
+from geoml_cli.runs.publish import check_encodable
 from geoml_cli.runs.stored_table import describe
 from geoml_cli.tables.findings import findings
 from geoml_cli.tables.load import Loaded, load
 from geoml_cli.tables.table import Source, Table
 from geoml_cli.text import loose
-from geoml_cli.versions import result_versions
 
 
 @dataclass(frozen=True)
@@ -56,17 +64,18 @@ class Plan:
     @property
     def inputs(self) -> dict[str, bytes]:
         """The source files, by their place in the run folder."""
-        return {
-            f"input/{stem}{source.path.suffix.lower()}": source.content
-            for stem, source in zip(("table", "test"), self.sources, strict=False)
-        }
+        return {source.stored_name: source.content for source in self.sources}
 
     @property
     def saved_values(self) -> dict[str, Any]:
         values = saved_form(self.config)
         values["data"]["dataset"] = None
-        for section, path in zip(("data", "split"), self.inputs, strict=False):
-            values[section]["path"] = path
+        for source in self.sources:
+            *steps, key = source.key.split(".")
+            holder = values
+            for step in steps:
+                holder = holder[int(step) if isinstance(holder, list) else step]
+            holder[key] = source.stored_name
         return values
 
     @property
@@ -77,30 +86,29 @@ class Plan:
     def fingerprint(self) -> str:
         """Equal for two runs with the same config, data and versions."""
         digests = [hashlib.sha256(source.content).hexdigest() for source in self.sources]
-        return fingerprint(self.saved_config, result_versions(), digests)
+        return fingerprint(self.saved_config, self.study.versions, digests)
 
 
-def make_plan(given: LoadedConfig) -> Plan:
+def make_plan(given: LoadedConfig, frame: pd.DataFrame | None = None) -> Plan:
+    """`frame` takes the place of the config's table."""
     with given.locating_errors():
-        loaded = _load(given.config)
+        loaded = _load(given.config, frame)
         blocks = find_blocks(loaded.table, given.config)
         table = _with_features(loaded.table, given.config.data.features)
-        numeric = tuple(name for name in table.features if name not in table.categories)
         splits = make_splits(table, blocks, given.config.split, given.config.seed)
         folded = isinstance(given.config.split, KFold | LeaveOneOut)
         final = Split.of_all(table) if folded else splits[0]
         headline = headline_metric(table.y[final.train], len(table.classes), table.ordered)
-        positive = not table.classes and bool(table.y.min() > 0)
-        columns = Columns(numeric, table.classes, table.ordered, positive, headline)
-        config = resolve(given.config, columns)
+        config = resolve(given.config, problem_of(table), headline)
         _refuse_hidden_pi(config, loaded)
+        check_encodable([config.name, *config.models, *table.features])
         check_gates(config, table)
         for at, chart in enumerate(config.charts):
             check_chart(chart, table, loaded.derive, list(config.models), f"charts.{at}.")
         found = findings(replace(loaded, table=table), _most_folds(config))
         plan = Plan(
             given.layers.file,
-            Study(config, table, blocks),
+            Study(config, table, blocks, config.data.model_copy(update={"derive": loaded.derive})),
             splits,
             final,
             loaded.sources,
@@ -111,15 +119,24 @@ def make_plan(given: LoadedConfig) -> Plan:
     return plan
 
 
-def _load(config: Config) -> Loaded:
+def _load(config: Config, frame: pd.DataFrame | None) -> Loaded:
     """Reads the features of every set in a sweep, so that all its runs have the same rows."""
     data, split = config.data, config.split
     others = [name for names in split.feature_sets for name in names if name not in data.features]
     data = data.model_copy(update={"features": [*data.features, *dict.fromkeys(others)]})
-    imputes = [preprocess_of(config, name).impute for name in fitting_order(config)]
+    allows_gaps = [_allows_gaps(config, name) for name in fitting_order(config)]
     if not all(split.feature_sets):
-        raise ConfigKeyError("split.feature_sets", "each set needs at least one feature.")
-    return load(data, split if isinstance(split, TestFile) else None, impute=all(imputes))
+        raise ConfigKeyError("split.feature_sets", "experiment.empty_feature_set")
+    return load(
+        data, split if isinstance(split, TestFile) else None, impute=all(allows_gaps), frame=frame
+    )
+
+
+def _allows_gaps(config: Config, name: str) -> bool:
+    steps = preprocess_of(config, name)
+    # Feature selection and SMOTE need every value, whatever the model.
+    only_the_model = not steps.select and steps.oversample != "smote"
+    return bool(steps.impute) or (only_the_model and declaration_of(config, name).takes_gaps)
 
 
 def _refuse_hidden_pi(config: Config, loaded: Loaded) -> None:
@@ -127,8 +144,7 @@ def _refuse_hidden_pi(config: Config, loaded: Loaded) -> None:
     others = {*loaded.unused, *loaded.table.inputs} - set(loaded.table.features)
     for name, model in config.models.items():
         if "pi" in map(loose, others) and "pi" in names_in(model.params.get("expression") or "0"):
-            problem = "pi is also a column. List it in data.features, or write 3.14159265."
-            raise ConfigKeyError(f"models.{name}.params.expression", problem)
+            raise ConfigKeyError(f"models.{name}.params.expression", "experiment.hidden_pi")
 
 
 def _with_features(table: Table, features: list[str]) -> Table:

@@ -1,6 +1,5 @@
 """A run's predictions, gathered across its splits."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,24 +9,13 @@ import pandas as pd
 
 from geoml_cli.evaluation import coverage
 from geoml_cli.evaluation.conformal import HeldOut
-from geoml_cli.evaluation.outcomes import Outcomes, Prediction
+from geoml_cli.evaluation.outcomes import Outcomes, Prediction, pooled_predictions
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.split_run import ModelResult
 from geoml_cli.fitting.splits import Split
 
 # Under leave-one-out, coverage is checked on this many parts instead of fold by fold.
 COVERAGE_PARTS = 50
-
-
-def pooled(parts: Sequence[tuple[np.ndarray, Prediction]]) -> tuple[np.ndarray, Prediction]:
-    """Predictions for disjoint positions, joined in table order."""
-    positions = np.concatenate([positions for positions, _ in parts])
-    order = np.argsort(positions)
-    predicted = np.concatenate([part.predicted for _, part in parts])[order]
-    scores = [part.scores for _, part in parts if part.scores is not None]
-    return positions[order], Prediction(
-        predicted, np.concatenate(scores)[order] if scores else None
-    )
 
 
 @dataclass(frozen=True)
@@ -50,7 +38,9 @@ class ModelRun:
         return [(split, result) for split, result in self.by_task if split.repeat]
 
     def repeat(self, number: int) -> tuple[np.ndarray, Prediction]:
-        return pooled([(s.test, result.test) for s, result in self.tested if s.repeat == number])
+        return pooled_predictions(
+            [(s.test, result.test) for s, result in self.tested if s.repeat == number]
+        )
 
     @property
     def out_of_fold(self) -> tuple[np.ndarray, Prediction] | None:

@@ -8,17 +8,16 @@ import numpy as np
 
 from geoml_cli.evaluation import roc
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS, relative_errors
-from geoml_cli.evaluation.outcomes import Outcomes
+from geoml_cli.evaluation.outcomes import Outcomes, Prediction
+from geoml_cli.experiment.importance import importance_from
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.results import ModelRun
-from geoml_cli.fitting.importance import importance_from
-from geoml_cli.fitting.recipe import Prediction
 from geoml_cli.fitting.splits import Split
-from geoml_cli.models.fitted import Sheet
+from geoml_cli.models.details import ResultTable
 from geoml_cli.runs.files import write_csv, write_json, write_sheets, write_text
-from geoml_cli.runs.stored_table import spelt, write_table
+from geoml_cli.runs.stored_table import as_labels, write_table
 from geoml_cli.tables.table import Table
-from geoml_cli.tuning.trials import candidates_sheet
+from geoml_cli.tuning.trials import candidates_table
 
 
 def save(folder: Path, plan: Plan, runs: dict[str, ModelRun], metrics: dict[str, Any]) -> None:
@@ -30,6 +29,7 @@ def save(folder: Path, plan: Plan, runs: dict[str, ModelRun], metrics: dict[str,
     # Users edit config.yaml to run it again, so the record of what was run is kept apart.
     write_json(folder / "config.json", plan.saved_values)
     write_table(folder, table, plan.description)
+    write_csv(folder / "blocks.csv", ["row", "block"], [[table.rows, plan.study.blocks + 1]])
     write_csv(folder / "splits.csv", ["repeat", "fold", "row", "role"], _roles(plan))
     predictions = [
         {"model": name} | sheet for name, run in runs.items() for sheet in _predictions(run)
@@ -48,22 +48,24 @@ def _roles(plan: Plan) -> Iterator[list]:
         yield [split.repeat, split.fold, plan.table.rows, roles]
 
 
-def _place(split: Split) -> Sheet:
+def _place(split: Split) -> ResultTable:
     return {"repeat": split.repeat, "fold": split.fold}
 
 
-def _predicted(table: Table, positions: np.ndarray, prediction: Prediction, role: Sheet) -> Sheet:
+def _predicted(
+    table: Table, positions: np.ndarray, prediction: Prediction, role: ResultTable
+) -> ResultTable:
     sheet = {
         "row": table.rows[positions],
         **role,
-        "actual": spelt(table.y[positions], table.classes),
+        "actual": as_labels(table.y[positions], table.classes),
     }
-    sheet["predicted"] = spelt(prediction.predicted, table.classes)
+    sheet["predicted"] = as_labels(prediction.predicted, table.classes)
     scores: Any = [] if prediction.scores is None else prediction.scores.T
     return sheet | {f"score_{name}": s for name, s in zip(table.classes, scores, strict=True)}
 
 
-def _predictions(run: ModelRun) -> Iterator[Sheet]:
+def _predictions(run: ModelRun) -> Iterator[ResultTable]:
     table, final = run.plan.table, run.plan.final
     if final.repeat:
         yield _place(final) | _predicted(table, final.train, run.final.train, {"role": "train"})
@@ -78,7 +80,7 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
     folder.mkdir(parents=True)
     table = run.plan.table
     write_json(folder / "model.json", run.final.recipe.to_json())
-    sheets = {stem: [sheet] for stem, sheet in run.final.sheets.items()}
+    sheets = {stem: [sheet] for stem, sheet in run.final.details.items()}
     sheets["folds"] = list(_folds(run, list(getattr(tune, "space", {}))))
     tunings = [(split, result.tuning) for split, result in run.by_task if result.tuning]
     sheets["tuning"] = [_place(split) | tuning.trials for split, tuning in tunings]
@@ -103,7 +105,7 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
             write_sheets(folder / f"{stem}.csv", parts)
 
 
-def _folds(run: ModelRun, tuned: list[str]) -> Iterator[Sheet]:
+def _folds(run: ModelRun, tuned: list[str]) -> Iterator[ResultTable]:
     """A line per fit: its test score, what was chosen, and the class counts that it saw."""
     table = run.plan.table
     metric = METRICS[HEADLINE[table.task]]
@@ -114,9 +116,9 @@ def _folds(run: ModelRun, tuned: list[str]) -> Iterator[Sheet]:
             "test_rows": len(split.test),
         }
         sheet |= {metric.name: score, "status": result.status}
-        sheet |= candidates_sheet([result.recipe.params], tuned)
+        sheet |= candidates_table([result.recipe.params], tuned)
         if result.recipe.preprocess.select:
-            sheet["features"] = "; ".join(result.features)
+            sheet["features"] = "; ".join(result.recipe.features)
         for stage, counts in zip(("before", "after"), result.class_counts or (), strict=False):
             sheet |= {f"{stage}_{name}": n for name, n in zip(table.classes, counts, strict=True)}
         yield sheet
@@ -139,7 +141,7 @@ def _roc(table: Table, by_role: dict[str, list[Outcomes]]) -> Iterator[list]:
                         yield [role, repeat, name, *roc.curve(positive, scores), fold]
 
 
-def _errors(run: ModelRun) -> Iterator[Sheet]:
+def _errors(run: ModelRun) -> Iterator[ResultTable]:
     for split, result in run.tested:
         sheet = _place(split) | _predicted(run.plan.table, split.test, result.test, {})
         actual, predicted = sheet["actual"], sheet["predicted"]

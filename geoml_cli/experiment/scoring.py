@@ -8,12 +8,14 @@ import numpy as np
 
 from geoml_cli.config.resolve import decision_of
 from geoml_cli.evaluation import summary
+from geoml_cli.evaluation.conformal import units_needed
 from geoml_cli.evaluation.metrics import Metric, headline_metric, significant
 from geoml_cli.evaluation.uncertainty import Jackknife
 from geoml_cli.experiment.gates import judge, reported_metrics
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.results import ModelRun
-from geoml_cli.models.fitted import OK
+from geoml_cli.messages import Message
+from geoml_cli.models.training_rows import OK
 from geoml_cli.runs.files import FORMAT
 from geoml_cli.seeds import Seeds
 
@@ -54,10 +56,11 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
 
 def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> dict[str, Any]:
     recipe, outcomes = run.final.recipe, run.by_role
-    probable = recipe.model.probabilities or recipe.decision.calibration is not None
-    scored: dict[str, Any] = {"type": recipe.type, "params": recipe.params, "base": recipe.base}
+    probable = recipe.gives_probabilities
+    scored: dict[str, Any] = {key: recipe.to_json()[key] for key in ("type", "params", "base")}
     scored |= {
-        "features": list(run.final.features),
+        "title": recipe.model.title,
+        "features": recipe.features,
         "probabilities": probable and bool(run.plan.table.classes),
     }
     undefined: dict[str, str] = {}
@@ -71,7 +74,7 @@ def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> 
     for grade, values in scored["test"].get("per_class", {}).items():
         values["coverage"] = sets and sets["per_class"].get(grade)
     if sets is None:
-        undefined["test.coverage"] = "too few out-of-fold rows for an interval"
+        undefined["test.coverage"] = Message("metrics.no_interval")
     return scored | {
         "undefined": undefined,
         "tuning": run.final.tuning and run.final.tuning.summary,
@@ -85,29 +88,26 @@ def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
         run, recipe = runs[name], runs[name].final.recipe
         value = np.mean([metric.compute(outcomes)[0] for outcomes in run.held_out()] or 0)
         # A model without features, or whose fit fell short, is the last resort.
-        usable = recipe.type != "baseline" and run.final.status == OK
+        usable = recipe.model.type != "baseline" and run.final.status == OK
         return usable, recipe.decision.guards_hazard, metric.sign * significant(float(value))
 
     return max(runs, key=merit)
 
 
-def _notes(name: str, run: ModelRun) -> Iterator[str]:
+def _notes(name: str, run: ModelRun) -> Iterator[Message]:
+    """Each has the argument `model`, by which `predict` finds those that concern it."""
     statuses = Counter(result.status for result in run.results if result.status != OK)
     for status, count in statuses.items():
-        yield f"Model {name}: {status}, in {count} of its {len(run.results)} fits."
+        fits = len(run.results)
+        yield Message("experiment.status", model=name, status=status, count=count, fits=fits)
     if (recall := decision_of(run.plan.config, name).min_recall) is not None:
         table = run.plan.table
         hazards = int((table.y[run.plan.final.train] == len(table.classes) - 1).sum())
-        if hazards * (1 - recall) < recall - 1e-9:
-            yield (
-                f"Model {name}: {hazards} training rows of class {table.classes[-1]} are too few "
-                f"to promise a recall of {recall:g}; expect about {hazards / (hazards + 1):.2f}."
-            )
+        if hazards < units_needed(min(recall, 1 - 1e-9)):
+            found = {"rows": hazards, "name": table.classes[-1], "likely": hazards / (hazards + 1)}
+            yield Message("experiment.few_hazards", model=name, recall=recall, **found)
     tunings = [result.tuning.summary for result in run.results if result.tuning]
     if unscored := sum(tuning["unscored"] for tuning in tunings):
-        yield f"Model {name}: capped or failed candidates, which cannot win: {unscored}."
+        yield Message("experiment.unscored", model=name, count=unscored)
     if missed := sum(not tuning.get("accepted", True) for tuning in tunings):
-        yield (
-            f"Model {name}: no kcv attempt reached `accept` in {missed} of {len(tunings)} fits; "
-            "the best attempt was used."
-        )
+        yield Message("experiment.not_accepted", model=name, count=missed, fits=len(tunings))

@@ -1,1 +1,4 @@
-"""Splits, and what is learned from training rows before a model sees them."""
+"""From training rows to a fitted pipeline: splits, preprocessing, tuning and decision rules.
+
+What a plan needs (`splits`, `training`, `recipe`) imports no scikit-learn, so `check` stays quick.
+"""

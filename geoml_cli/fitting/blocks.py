@@ -3,13 +3,9 @@
 import numpy as np
 
 from geoml_cli.config.schema import Config
+from geoml_cli.messages import Message
 from geoml_cli.tables.copies import find_copies
 from geoml_cli.tables.table import Table
-
-IF_SEPARATE = (
-    "If such rows are separate cases, set split.identical_rows: exact (to part near-copies) "
-    "or independent (to part identical rows too)."
-)
 
 
 def find_blocks(table: Table, config: Config) -> np.ndarray:
@@ -34,18 +30,11 @@ def find_blocks(table: Table, config: Config) -> np.ndarray:
 
 def block_notes(table: Table, blocks: np.ndarray) -> list[str]:
     """Where keeping copies together changes what the score means."""
-    count = int(blocks.max()) + 1
-    if table.groups is not None and count < len(set(table.groups)):
-        return [
-            f"Rows with identical or nearly identical features link the {len(set(table.groups))} "
-            f"groups into {count} blocks, which are held out whole. {IF_SEPARATE}"
-        ]
+    count, advice = int(blocks.max()) + 1, Message("fitting.if_separate")
+    if table.groups is not None and count < (groups := len(set(table.groups))):
+        return [Message("fitting.linked_groups", groups=groups, blocks=count, advice=advice)]
     if table.groups is None and count < len(table) / 2:
-        return [
-            f"The {len(table)} rows have only {count} distinct combinations of features, counting "
-            "the copies that are kept together as one, so the scores are for combinations never "
-            f"seen in training. {IF_SEPARATE}"
-        ]
+        return [Message("fitting.few_combinations", rows=len(table), blocks=count, advice=advice)]
     return []
 
 

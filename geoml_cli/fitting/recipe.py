@@ -8,10 +8,8 @@ import numpy as np
 from geoml_cli.config.schema import Preprocess
 from geoml_cli.evaluation.decision import Calibration
 from geoml_cli.evaluation.outcomes import Prediction
-from geoml_cli.fitting.prepare import Prepared, prepare
-from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Params
-from geoml_cli.models.fitted import Fitted, labels_of
+from geoml_cli.models.scores import labels_of
 from geoml_cli.tables.table import Table
 
 
@@ -40,74 +38,58 @@ class DecisionRule:
 
 @dataclass(frozen=True)
 class Recipe:
-    type: str
+    model: Model
     params: Params
     preprocess: Preprocess
+    # Those that selection kept, or else all.
+    features: list[str]
     # Of oversampling and feature selection.
     seed: int
     # The numbers of the rows to fit on.
     rows: list[int]
-    # The type and parameters of the model that is boosted.
-    base: dict[str, Any] | None = None
+    # The model that is boosted, and its parameters.
+    base: tuple[Model, Params] | None = None
     decision: DecisionRule = DecisionRule()
 
     @property
-    def model(self) -> Model:
-        return declared()[self.type]
+    def fit_params(self) -> Params:
+        return self.params | ({"base": self.base} if self.base else {})
 
     @property
-    def fit_params(self) -> Params:
-        base = self.base and {"base": (declared()[self.base["type"]], self.base["params"])}
-        return self.params | (base or {})
+    def gives_probabilities(self) -> bool:
+        return self.model.probabilities or self.decision.calibration is not None
+
+    def positions_in(self, table: Table) -> np.ndarray:
+        return np.flatnonzero(np.isin(table.rows, self.rows))
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "type": self.type,
+            "type": self.model.type,
             "params": self.params,
-            "base": self.base,
+            "base": self.base and {"type": self.base[0].type, "params": self.base[1]},
             "preprocess": self.preprocess.model_dump(),
+            "features": self.features,
             "decision": asdict(self.decision),
             "seed": self.seed,
             "rows": self.rows,
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+    def from_json(cls, stored: dict[str, Any], model: Model, base: Model | None) -> "Recipe":
         decision = dict(stored["decision"])
         decision["calibration"] = decision["calibration"] and Calibration(**decision["calibration"])
         return cls(
-            stored["type"],
-            _accepted(stored),
+            model,
+            _accepted(model, stored["params"]),
             Preprocess(**stored["preprocess"]),
+            stored["features"],
             stored["seed"],
             stored["rows"],
-            stored["base"]
-            and {"type": stored["base"]["type"], "params": _accepted(stored["base"])},
+            (base, _accepted(base, stored["base"]["params"])) if base else None,
             DecisionRule(**decision),
         )
 
 
-def _accepted(stored: dict[str, Any]) -> Params:
+def _accepted(model: Model, stored: Params) -> Params:
     """Stored parameters pass the same checks as typed ones, as a run may come from anyone."""
-    params = declared()[stored["type"]].params
-    return {name: params[name].accept(value) for name, value in stored["params"].items()}
-
-
-@dataclass(frozen=True)
-class Trained:
-    recipe: Recipe
-    prepared: Prepared
-    fitted: Fitted
-
-    def own_scores(self, X: np.ndarray) -> np.ndarray:
-        scores = self.fitted.scores(self.prepared.transform(X))
-        return self.prepared.restore(scores)
-
-    def predict(self, X: np.ndarray) -> Prediction:
-        return self.recipe.decision(self.own_scores(X), self.prepared.rows.ordered)
-
-
-def train(recipe: Recipe, training: Table, prepared: Prepared | None = None) -> Trained:
-    """The one way a model is fitted: for hold-out, k-fold, audit and predict alike."""
-    prepared = prepared or prepare(training, recipe.preprocess, recipe.seed, recipe.model.reference)
-    return Trained(recipe, prepared, prepared.fit(recipe.model, recipe.fit_params))
+    return {name: model.params[name].accept(value) for name, value in stored.items()}

@@ -1,72 +1,44 @@
 """Backward elimination of features by forest importance."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from geoml_cli.config.schema import Preprocess
+from geoml_cli.fitting.folds import Pair
+from geoml_cli.fitting.preprocessor import Preprocessor
 from geoml_cli.fitting.target import TargetScale
-from geoml_cli.fitting.transform import Transform
-from geoml_cli.models.fitted import importance_sheet, labels_of
-from geoml_cli.models.rows import Rows
-from geoml_cli.models.types.forest import RANDOM_FOREST, Forest
+from geoml_cli.fitting.training import Ranking, problem_of
+from geoml_cli.models.details import importance_table
+from geoml_cli.models.scores import labels_of, scores_of
+from geoml_cli.models.types.forest import RANDOM_FOREST
 from geoml_cli.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Step:
-    """A forest on the features still in play, with their importances, strongest first."""
+def eliminate(
+    table: Table, pair: Pair, steps: Preprocess, seed: int
+) -> Iterator[tuple[Ranking, float | None]]:
+    """From all features down to one, ranking afresh on the pair's first rows after each is dropped.
 
-    transform: Transform
-    forest: Forest
-    ranking: dict[str, float]
-
-
-def eliminate(training: Table, steps: Preprocess, seed: int) -> Iterator[Step]:
-    """From all features down to one, ranking afresh after each is dropped."""
+    Each ranking comes with its forest's error rate or mean squared error on the pair's second
+    rows, if there are any.
+    """
     assert steps.select is not None
-    params = RANDOM_FOREST.defaults(training.task)
+    (kept, held_out), features = pair, list(table.features)
+    params = RANDOM_FOREST.defaults(table.task)
     params |= {"n_estimators": steps.select.trees, "random_state": seed}
-    features = list(training.features)
-    target = TargetScale() if training.classes else TargetScale.learn(training.y, steps.target)
+    target = TargetScale() if table.classes else TargetScale.learn(table.y[kept], steps.target)
+    unscaled = Preprocess(impute=steps.impute, scale="magnitude")
+    X, y, error = table.X[kept], target.transform(table.y[kept]), None
     while features:
-        transform = Transform(
-            training, features, Preprocess(impute=steps.impute, scale="magnitude")
-        )
-        rows = Rows(
-            transform(training.X),
-            target.transform(training.y),
-            len(training.classes),
-            training.ordered,
-            transform.names,
-            picks=np.arange(len(training)),
-            to_unit=target.inverse_transform,
-        )
-        forest = Forest(rows, params)
-        sheet = importance_sheet(transform.names, forest.importances())
-        yield Step(transform, forest, dict(zip(sheet["feature"], sheet["importance"], strict=True)))
-        features.remove(sheet["feature"][-1])
-
-
-def select(training: Table, steps: Preprocess, seed: int) -> list[dict[str, float]]:
-    """The ranking at each step, ending with that of the features kept."""
-    assert steps.select is not None
-    rankings = []
-    for step in eliminate(training, steps, seed):
-        rankings.append(step.ranking)
-        if len(step.ranking) == steps.select.keep:
-            break
-    return rankings
-
-
-def errors_by_count(training: Table, held_out: Table, steps: Preprocess, seed: int) -> list[float]:
-    """The forest's error rate or mean squared error on held-out rows with 1, 2, ... features."""
-    errors = []
-    for step in eliminate(training, steps, seed):
-        scores = step.forest.scores(step.transform(held_out.X))
-        if training.classes:
-            errors.append(float(np.mean(labels_of(scores, training.ordered) != held_out.y)))
-        else:
-            errors.append(float(np.mean((step.forest.rows.to_unit(scores) - held_out.y) ** 2)))
-    return errors[::-1]
+        preprocess = Preprocessor.of(table, unscaled, features).fit(X)
+        forest = RANDOM_FOREST.build(params, problem_of(table), {}).fit(preprocess.transform(X), y)
+        if len(held_out):
+            scores = scores_of(forest, preprocess.transform(table.X[held_out]))
+            if table.classes:
+                error = float(np.mean(labels_of(scores, table.ordered) != table.y[held_out]))
+            else:
+                error = float(np.mean((target.inverse_transform(scores) - table.y[held_out]) ** 2))
+        ranked = importance_table(preprocess.names_, forest.feature_importances_)
+        yield dict(zip(ranked["feature"], ranked["importance"], strict=True)), error
+        features.remove(ranked["feature"][-1])

@@ -1,23 +1,31 @@
 """One split's training rows, their inner folds, and the preparation that models share."""
 
-from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from geoml_cli.config.schema import Preprocess
 from geoml_cli.fitting.blocks import renumber
-from geoml_cli.fitting.dealing import Pair, deal_folds, pairs_of
-from geoml_cli.fitting.prepare import Prepared, prepare, take
-from geoml_cli.fitting.selection import errors_by_count
+from geoml_cli.fitting.folds import Pair, assign_folds, pairs_of
 from geoml_cli.fitting.splits import strata_of
-from geoml_cli.parallel.crew import each_part
+from geoml_cli.models.declaration import Problem
+from geoml_cli.parallel.worker_pool import map_parts
 from geoml_cli.seeds import Seeds
 from geoml_cli.tables.table import Table
-from geoml_cli.tuning.scorer import InnerFold
+from geoml_cli.tuning.tuner import Folds
 
-# What a set of inner folds is for, and how many it has: ("tune", 10), or ("kcv", attempt, 10).
-Folds = tuple[str | int, ...]
+if TYPE_CHECKING:
+    from geoml_cli.fitting.inner_fold import InnerFold
+
 OUT_OF_FOLD: Folds = ("out of fold", 5)
+# Features with their importances, strongest first.
+Ranking = dict[str, float]
+
+
+def problem_of(table: Table) -> Problem:
+    numeric = tuple(name for name in table.features if name not in table.categories)
+    return Problem(numeric, table.classes, table.ordered)
 
 
 class Training:
@@ -26,71 +34,81 @@ class Training:
     def __init__(
         self, table: Table, blocks: np.ndarray, rows: np.ndarray, seeds: Seeds, jobs: int = 1
     ) -> None:
-        self.table = take(table, rows)
+        self.table = table.take(rows)
         self.blocks = renumber(blocks[rows])
         self.seeds = seeds
         self.jobs = jobs
-        self._dealt: dict[Folds, np.ndarray] = {}
+        self._fold_of: dict[Folds, np.ndarray] = {}
         self._inner: dict[tuple, list[InnerFold]] = {}
-        self._whole: dict[tuple, Prepared] = {}
+        self._rankings: dict[tuple, list[Ranking]] = {}
         self._count_errors: dict[Preprocess, np.ndarray] = {}
 
-    @property
-    def can_be_folded(self) -> bool:
-        return bool(self.blocks.max() > 0)
-
     def fold_of(self, folds: Folds) -> np.ndarray:
-        if folds not in self._dealt:
+        if folds not in self._fold_of:
             count, seed = int(folds[-1]), self.seeds.of(*folds)
-            self._dealt[folds] = deal_folds(strata_of(self.table), self.blocks, count, seed)
-        return self._dealt[folds]
+            self._fold_of[folds] = assign_folds(strata_of(self.table), self.blocks, count, seed)
+        return self._fold_of[folds]
 
     def pairs(self, folds: Folds) -> list[Pair]:
-        return pairs_of(self.fold_of(folds))
+        """Each fold's training and held-out positions. Rows that are all one block have none."""
+        return pairs_of(self.fold_of(folds)) if self.blocks.any() else []
 
     def seed(self, folds: Folds = (), part: int = 0) -> int:
         """The seed that prepares all the rows, or the training side of one inner fold."""
         return self.seeds.of("prepare", *folds, part)
 
-    def prepared(self, steps: Preprocess, reference: bool) -> Prepared:
-        if (steps, reference) not in self._whole:
-            self._whole[steps, reference] = prepare(self.table, steps, self.seed(), reference)
-        return self._whole[steps, reference]
+    def inner_folds(
+        self, steps: Preprocess, folds: Folds, all_classes: bool, first: int | None = None
+    ) -> "list[InnerFold]":
+        """All the folds of a set, or only the `first` few."""
+        from geoml_cli.fitting.inner_fold import InnerFold
 
-    def inner_folds(self, steps: Preprocess, folds: Folds, reference: bool) -> list[InnerFold]:
-        key, pairs = (steps, folds, reference), self.pairs(folds)
+        key, pairs = (folds, steps, all_classes, first), self.pairs(folds)[:first]
 
         def one(part: int) -> InnerFold:
-            training, held_out = (take(self.table, side) for side in pairs[part])
-            return inner_fold(training, held_out, steps, self.seed(folds, part), reference)
+            seed = self.seed(folds, part)
+            features = self.selected(steps, pairs[part][0], seed)
+            return InnerFold(
+                self.table, self.blocks, pairs[part], steps, features, seed, all_classes
+            )
 
         if key not in self._inner:
             # Earlier attempts of kcv are not needed again, and would pile up.
-            self._inner = {other: kept for other, kept in self._inner.items() if other[1] == folds}
-            self._inner[key] = each_part(one, len(pairs), self.jobs if steps.select else 1)
+            for earlier in [k for k in self._inner if k[0][0] == folds[0] and k[0] != folds]:
+                del self._inner[earlier]
+            self._inner[key] = map_parts(one, len(pairs), self.jobs if steps.select else 1)
         return self._inner[key]
+
+    def rankings(self, steps: Preprocess, positions: np.ndarray, seed: int) -> list[Ranking]:
+        """The ranking at each step of feature selection, ending with that of the features kept."""
+        from geoml_cli.fitting.selection import eliminate
+
+        # A seed derives from its purpose, so it also tells these rows from any others.
+        if steps.select and (steps, seed) not in self._rankings:
+            count = len(self.table.features) - int(steps.select.keep) + 1
+            found = eliminate(self.table, (positions, positions[:0]), steps, seed)
+            self._rankings[steps, seed] = [ranking for ranking, _ in islice(found, count)]
+        return self._rankings.get((steps, seed), [])
+
+    def selected(self, steps: Preprocess, positions: np.ndarray, seed: int) -> list[str]:
+        rankings = self.rankings(steps, positions, seed)
+        return [name for name in self.table.features if not rankings or name in rankings[-1]]
 
     def with_feature_count(self, steps: Preprocess) -> tuple[Preprocess, np.ndarray | None]:
         """The steps with `keep: cv` settled, and the inner error at 1, 2, ... features."""
+        from geoml_cli.fitting.selection import eliminate
+
         if not steps.select or steps.select.keep != "cv":
             return steps, None
         folds = ("select", steps.select.folds)
         pairs = self.pairs(folds)
 
-        def one(part: int) -> list[float]:
-            training, held_out = (take(self.table, side) for side in pairs[part])
-            return errors_by_count(training, held_out, steps, self.seed(folds, part))
+        def one(part: int) -> list:
+            found = eliminate(self.table, pairs[part], steps, self.seed(folds, part))
+            return [error for _, error in found][::-1]
 
         if steps not in self._count_errors:
-            self._count_errors[steps] = np.mean(each_part(one, len(pairs), self.jobs), axis=0)
+            self._count_errors[steps] = np.mean(map_parts(one, len(pairs), self.jobs), axis=0)
         errors = self._count_errors[steps]
         select = steps.select.model_copy(update={"keep": int(errors.argmin()) + 1})
         return steps.model_copy(update={"select": select}), errors
-
-
-def inner_fold(
-    training: Table, held_out: Table, steps: Preprocess, seed: int, reference: bool
-) -> InnerFold:
-    prepared = prepare(training, steps, seed, reference)
-    rows = replace(prepared.rows, held_out=prepared.transform(held_out.X))
-    return InnerFold(replace(prepared, rows=rows), held_out.y)

@@ -4,18 +4,22 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
-from geoml_cli.models.fitted import Fitted
-from geoml_cli.models.rows import Rows
+from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
+from geoml_cli.models.details import FitContext, ResultTable
 
 Params = dict[str, Any]
+# Work that every candidate on one fold can share.
+Cache = dict[Any, Any]
 CLASSIFICATION, REGRESSION = "classification", "regression"
 
 
 @dataclass(frozen=True)
 class Param:
-    """A parameter: a number of type `kind` within bounds, or one of `words`."""
+    """A parameter: a number of type `kind` within bounds, or one of `words`. `object` takes any."""
 
     doc: str
     default: Any
@@ -38,8 +42,10 @@ class Param:
         return self.default[task] if isinstance(self.default, dict) else self.default
 
     def accept(self, value: Any) -> Any:
-        """The value as its declared type, or a ValueError that says what is allowed."""
+        """The value as its declared type, or an InputError that says what is allowed."""
         if any(value == word and type(value) is type(word) for word in self.words):
+            return value
+        if self.kind is object and isinstance(value, str | int | float | list | None):
             return value
         if self.kind is str and isinstance(value, str):
             return value
@@ -49,7 +55,7 @@ class Param:
             return value
         if self.kind in (int, float) and _is_number(value) and self._holds(value):
             return self.kind(value)
-        raise ValueError(f"found {spell(value)}; expected {self.allowed()}")
+        raise InputError("models.bad_value", found=spell(value), allowed=self.allowed())
 
     def _holds(self, number: float) -> bool:
         return (
@@ -60,12 +66,17 @@ class Param:
         )
 
     def allowed(self) -> str:
-        kinds = {int: "a whole number", float: "a number", str: "text", list: "a list of numbers"}
-        bounds = {"above": self.above, "from": self.low, "up to": self.high}
-        limits = "".join(f" {word} {at}" for word, at in bounds.items() if at is not None)
-        forms = [kinds[self.kind] + limits] if self.kind else []
-        forms += ["a share such as 0.5"] if self.or_share else []
-        return " or ".join(forms + [spell(word) for word in self.words])
+        """The values that it takes, in words."""
+        forms: list[str] = []
+        if self.kind:
+            forms.append(Message(f"models.kind_{self.kind.__name__}"))
+            for side in ("above", "low", "high"):
+                if (bound := getattr(self, side)) is not None:
+                    forms[0] = Message(f"models.bound_{side}", kind=forms[0], bound=bound)
+        if self.or_share:
+            forms.append(Message("models.share"))
+        forms += map(spell, self.words)
+        return reduce(lambda first, second: Message("models.either", a=first, b=second), forms)
 
 
 def spell(value: Any) -> str:
@@ -91,15 +102,14 @@ CLASS_WEIGHT = Param(
 
 
 @dataclass(frozen=True)
-class Columns:
-    """What a model's own check may know of the table."""
+class Problem:
+    """What a model is told of the table."""
 
-    numeric: tuple[str, ...]
-    classes: tuple[str, ...]
-    ordered: bool
-    positive_target: bool
-    # What a search optimises unless it is told otherwise.
-    headline: str
+    # The numeric features, in the order of the first columns of X.
+    numeric: tuple[str, ...] = ()
+    # Mildest first where `ordered`; empty in regression.
+    classes: tuple[str, ...] = ()
+    ordered: bool = False
 
     @property
     def task(self) -> str:
@@ -112,16 +122,24 @@ class Model:
     # Its name in a sentence, such as "a random forest".
     title: str
     summary: str
-    fit: Callable[[Rows, Params], Fitted]
+    # Makes an unfitted scikit-learn estimator.
+    estimator: Callable[[Params, Problem], Any]
     params: Mapping[str, Param] = field(default_factory=dict)
     # Searched when `tune` gives no `space`.
     space: Mapping[str, Any] = field(default_factory=dict)
     tasks: tuple[str, ...] = (CLASSIFICATION, REGRESSION)
-    # The parameter whose smaller values can be read off one fit with the largest.
+    # Packages that it needs beyond geoml's own, by the names under which they are imported.
+    packages: tuple[str, ...] = ()
+    # Whether it can be fitted on missing values, without `preprocess.impute`.
+    takes_gaps: bool = False
+    # Whether it can be constrained to rise or fall with a feature.
+    monotone: bool = False
+    # The parameter whose smaller values can be read off one fit with the largest. The estimator,
+    # or its stand-in, then needs `staged_predict` or `staged_scores`.
     prefix: str | None = None
     # Whether class scores are probabilities.
     probabilities: bool = True
-    # Whether it honours `Rows.weights`, and so can be boosted.
+    # Whether its `fit` takes `sample_weight`, and so can be boosted.
     weighted: bool = False
     # Whether it takes another model as `base`, which arrives as the parameter of that name.
     takes_base: bool = False
@@ -132,10 +150,18 @@ class Model:
     # A fixed rule learns nothing, so it is neither calibrated nor given a decision rule.
     learns: bool = True
     most_rows: int | None = None
-    # What `fit` imports. Loaded before workers are forked, so that they do not each pay for it.
-    imports: tuple[str, ...] = ()
-    # Raises a ValueError when the parameters do not suit the table.
-    check: Callable[[Params, Columns], None] | None = None
+    # Makes a quicker stand-in with the same scores, for fits that are scored and thrown away.
+    fast: Callable[[Params, Problem, Cache], Any] | None = None
+    # Tables about the fitted estimator for the run folder, by file stem.
+    details: Callable[[Any, FitContext], dict[str, ResultTable]] | None = None
+    # Raises an InputError when the parameters do not suit the table.
+    check: Callable[[Params, Problem], None] | None = None
+
+    def build(self, params: Params, problem: Problem, cache: Cache | None = None) -> Any:
+        """The estimator or, given a fold's cache, its stand-in if it has one."""
+        if cache is None or self.fast is None:
+            return self.estimator(params, problem)
+        return self.fast(params, problem, cache)
 
     def params_for(self, task: str) -> dict[str, Param]:
         return {name: param for name, param in self.params.items() if param.task in (None, task)}

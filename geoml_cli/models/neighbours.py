@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoml_cli.models.fitted import PIECE_CELLS, in_pieces
+from geoml_cli.models.scores import PIECE_CELLS, in_pieces
 
 # Extra rows asked of the index, so that a tie at the last place is usually seen whole.
 SPARE = 8

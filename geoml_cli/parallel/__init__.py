@@ -1,4 +1,4 @@
-"""Parallel work: splits across processes or a cluster, inner folds across a crew."""
+"""Parallel work: splits across processes or a cluster, inner folds across a pool of workers."""
 
 import os
 import signal
@@ -6,8 +6,14 @@ import sys
 import threading
 import time
 
+from geoml_cli.errors import GeomlError
+
 # A forked worker starts in milliseconds; a fresh one spends over a second on imports.
 CAN_FORK = sys.platform == "linux"
+
+
+class WorkerLost(GeomlError):
+    """A worker process died, most likely for lack of memory. `Workers` tries again, once."""
 
 
 def become_worker(parent: int) -> None:

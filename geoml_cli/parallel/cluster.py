@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import cloudpickle
+
 from geoml_cli.errors import GeomlError, InputError
 from geoml_cli.versions import result_versions
 
@@ -23,13 +25,11 @@ def check_address(address: str) -> None:
     except ValueError:
         valid = False
     if not valid:
-        raise InputError(
-            f"--scheduler {address}: expected an address such as tcp://127.0.0.1:8786."
-        )
+        raise InputError("cli.scheduler_address", address=address)
     if parts.scheme != "tls" and not _is_loopback(parts.hostname or ""):
-        raise InputError(f"--scheduler {address}: beyond this machine, use a tls:// address.")
+        raise InputError("cli.scheduler_needs_tls", address=address)
     if find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask. Install geoml with its extra: '.[cluster]'.")
+        raise InputError("cli.scheduler_needs_dask")
 
 
 def _is_loopback(host: str) -> bool:
@@ -40,31 +40,28 @@ def _is_loopback(host: str) -> bool:
 
 
 def in_order(function: Callable[..., R], tasks: Sequence[tuple], address: str) -> Iterator[R]:
+    """The result of `function(*task)` for each task, in the order of the tasks."""
     from distributed import Client, KilledWorker
 
     try:
         client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
     except (OSError, TypeError) as error:
-        raise GeomlError(f"Cannot connect to the Dask scheduler at {address}: {error}") from None
+        raise GeomlError("cli.scheduler_unreachable", address=address, error=error) from None
     with client:
         _wait_for_worker(client, address)
         versions = result_versions()
         # Submitted whole rather than scattered, so that a dead worker takes no input with it.
-        calls = (pickle.dumps(_Call(versions, function, *task)) for task in tasks)
+        calls = (cloudpickle.dumps(_Call(versions, function, *task)) for task in tasks)
         futures = [client.submit(pickle.loads, call, pure=False) for call in calls]
         try:
             for future in futures:
                 yield _result(client, future, address)
         except ModuleNotFoundError as error:
-            raise GeomlError(
-                f"A Dask worker lacks {error.name}. Install geoml on every worker."
-            ) from None
+            raise GeomlError("cli.worker_lacks", package=error.name) from None
         except KilledWorker:
-            raise GeomlError(
-                "Several Dask workers died on the same split, most likely for lack of memory."
-            ) from None
+            raise GeomlError("cli.workers_died") from None
         except (CancelledError, OSError) as error:
-            raise GeomlError(f"Lost the Dask scheduler at {address}: {error}") from None
+            raise GeomlError("cli.scheduler_lost", address=address, error=error) from None
 
 
 class _Call:
@@ -74,17 +71,14 @@ class _Call:
         self.arguments = arguments
 
     def __reduce__(self) -> tuple:
-        return _checked, self.arguments
+        return _call_if_same_versions, self.arguments
 
 
 def _wait_for_worker(client: Any, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WAIT_SECONDS)
     except TimeoutError:
-        raise GeomlError(
-            f"The scheduler at {address} has had no worker for {WAIT_SECONDS} seconds. "
-            "Start one, and run again."
-        ) from None
+        raise GeomlError("cli.no_worker", address=address, seconds=WAIT_SECONDS) from None
 
 
 def _result(client: Any, future: Any, address: str) -> Any:
@@ -98,11 +92,10 @@ def _result(client: Any, future: Any, address: str) -> Any:
             _wait_for_worker(client, address)
 
 
-def _checked(versions: dict[str, str], function: Callable[..., R], *task: Any) -> R:
+def _call_if_same_versions(versions: dict[str, str], function: Callable[..., R], *task: Any) -> R:
     for name, version in result_versions().items():
         if versions[name] != version:
             raise GeomlError(
-                f"A Dask worker has {name} {version} but this machine has {versions[name]}, "
-                "so results could differ. Install the same versions on both."
+                "cli.worker_version", package=name, theirs=version, ours=versions[name]
             )
     return function(*task)

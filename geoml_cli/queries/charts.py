@@ -1,185 +1,28 @@
 """Design charts: a model's predictions over two features, saved for report/ to draw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import cache, partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from geoml_cli.config.report_schema import Chart
-from geoml_cli.derived import inputs_of, with_derived
-from geoml_cli.errors import ConfigKeyError
 from geoml_cli.evaluation.outcomes import Prediction
-from geoml_cli.queries.stored_model import StoredModel, load_model
+from geoml_cli.queries.chart_layout import STEPS, Layout, grid_points
+from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.report import contours
 from geoml_cli.report.names import file_stems
 from geoml_cli.runs.files import write_csv, write_json
-from geoml_cli.runs.read import Run
-from geoml_cli.runs.stored_table import spelt
-from geoml_cli.tables.table import Table
-from geoml_cli.text import listing, loose, suggestion
+from geoml_cli.runs.stored_table import as_labels
 
-STEPS = 100
-# How far an axis runs past the cases, as a share of their range.
-MARGIN = 0.04
 # Outlines by the class or level that they bound.
 Outlines = dict[Any, list[np.ndarray]]
 
 
-@dataclass(frozen=True)
-class Axis:
-    feature: str
-    log: bool
-    low: float
-    high: float
-
-    def value(self, steps: np.ndarray) -> np.ndarray:
-        share = steps / STEPS
-        if self.log:
-            return self.low * (self.high / self.low) ** share
-        return self.low + (self.high - self.low) * share
-
-    def share(self, values: np.ndarray) -> np.ndarray:
-        if self.log:
-            return np.log(values / self.low) / np.log(self.high / self.low)
-        return (values - self.low) / (self.high - self.low)
-
-
-def check_chart(
-    chart: Chart, table: Table, derive: Mapping[str, str], models: Sequence[str], key: str
-) -> None:
-    """Refuses what cannot be drawn. `key` is the start of each key's name in messages."""
-    if chart.model is not None and chart.model not in models:
-        raise ConfigKeyError(
-            f"{key}model", f"no model is named {chart.model}. {suggestion(chart.model, models)}"
-        )
-    if chart.model is not None and chart.every_model:
-        raise ConfigKeyError(f"{key}every_model", "give either model or every_model, not both.")
-    if chart.x == chart.y:
-        raise ConfigKeyError(f"{key}y", f"{chart.y} is on both axes; choose two features.")
-    Layout(chart, table, derive, np.arange(len(table)), key).features(_grid_points())
-
-
-def _grid_points() -> np.ndarray:
-    steps = np.arange(STEPS + 1.0)
-    return np.column_stack([along.ravel() for along in np.meshgrid(steps, steps)])
-
-
-def _known(table: Table, feature: str, positions: Any = slice(None)) -> np.ndarray:
-    values = table.columns.get(feature, np.full(len(table), np.nan))[positions]
-    return values[~np.isnan(values)]
-
-
-def _axes(chart: Chart, table: Table, key: str = "") -> tuple[Axis, Axis]:
-    return _axis(chart, "x", table, key), _axis(chart, "y", table, key)
-
-
-def _axis(chart: Chart, side: str, table: Table, key: str) -> Axis:
-    feature, log, span = (getattr(chart, name) for name in (side, f"log_{side}", f"{side}_range"))
-    numeric = [name for name in table.columns if name not in table.categories]
-    if feature not in numeric:
-        problem = f"{feature} is not a numeric feature. {suggestion(feature, numeric)}"
-        problem += " `charts: null` removes the charts." if key else ""
-        raise ConfigKeyError(key + side, problem)
-    values = _known(table, feature)
-    if len(np.unique(values)) < 2:
-        raise ConfigKeyError(key + side, f"{feature} does not vary; choose another feature.")
-    if log and values.min() <= 0:
-        problem = f"{feature} goes down to {values.min():g}, but a log axis needs values above 0."
-        raise ConfigKeyError(f"{key}log_{side}", f"{problem} Use a linear axis.")
-    if span and (span[0] >= span[1] or (log and span[0] <= 0)):
-        problem = f"found {span[0]:g} and {span[1]:g}; expected the low end, then the high end"
-        raise ConfigKeyError(f"{key}{side}_range", problem + (", both above 0." if log else "."))
-    cases = Axis(feature, log, float(values.min()), float(values.max()))
-    low, high = span or cases.value(np.array([-MARGIN, 1 + MARGIN]) * STEPS).tolist()
-    if cases.low >= 0 and not (span or log):
-        # A span cannot be negative, and a formula may have no value at zero.
-        low = max(low, cases.low / 2)
-    return Axis(feature, log, low, high)
-
-
-def _stated(chart: Chart, table: Table, key: str = "") -> dict[str, float]:
-    """The values under `hold`, as they stand in `Table.X`."""
-    others = [name for name in table.columns if name not in (chart.x, chart.y)]
-    stated: dict[str, float] = {}
-    for name, value in chart.hold.items():
-        at, levels = f"{key}hold.{name}", table.categories.get(name)
-        if name not in others:
-            raise ConfigKeyError(at, f"not one of the other features. {suggestion(name, others)}")
-        if levels is not None:
-            stated[name] = _category(str(value), levels, at)
-        elif isinstance(value, str):
-            raise ConfigKeyError(at, f"found {value}; expected a number.")
-        else:
-            stated[name] = value
-    return stated
-
-
-def _category(text: str, levels: tuple[str, ...], key: str) -> int:
-    alike = [level for level in levels if loose(level) == loose(text)]
-    if text not in levels and len(alike) != 1:
-        raise ConfigKeyError(key, f"found {text}. {suggestion(text, levels)}")
-    return levels.index(text if text in levels else alike[0])
-
-
-class Layout:
-    """The features at each point of a chart. Points are given in grid steps, as rows of x and y.
-
-    Derived features are computed from their inputs, exactly as `predict` computes them.
-    """
-
-    def __init__(
-        self,
-        chart: Chart,
-        table: Table,
-        derive: Mapping[str, str],
-        fitted: np.ndarray,
-        key: str = "",
-    ) -> None:
-        self.table, self.fitted, self.key = table, fitted, key
-        self.axes = _axes(chart, table, key)
-        self.stated = _stated(chart, table, key)
-        keys = {chart.x: "x", chart.y: "y"} | {name: f"hold.{name}" for name in self.stated}
-        # A formula such as `depth: depth / 1000` only changes a unit, and names the feature.
-        given = {name for name in table.features if name in keys or name in table.inputs}
-        self.formulas = {name: text for name, text in derive.items() if name not in given}
-        needed = inputs_of(self.formulas, table.features)
-        for name in (name for name in keys if name in derive and name not in table.inputs):
-            inputs = inputs_of(
-                {n: t for n, t in derive.items() if n == name or n not in given}, [name]
-            )
-            if set(inputs) <= {*needed, *keys}:
-                problem = f"{name} follows from {listing(inputs)}, which the model also depends on."
-                raise ConfigKeyError(key + keys[name], f"{problem} Use those in its place.")
-        self.held = {name: self._held(name) for name in needed if name not in (chart.x, chart.y)}
-
-    def _held(self, name: str) -> float:
-        known = _known(self.table, name, self.fitted)
-        if name in self.stated or not len(known):
-            return self.stated.get(name, np.nan)
-        if name in self.table.categories:
-            return int(np.bincount(known.astype(int)).argmax())
-        return float(np.median(known))
-
-    def values(self, points: np.ndarray) -> list[np.ndarray]:
-        return [axis.value(steps) for axis, steps in zip(self.axes, points.T, strict=True)]
-
-    def features(self, points: np.ndarray) -> np.ndarray:
-        """Laid out as `Table.X`."""
-        columns = {name: np.full(len(points), float(value)) for name, value in self.held.items()}
-        columns |= {a.feature: v for a, v in zip(self.axes, self.values(points), strict=True)}
-        columns = with_derived(self.formulas, columns)
-        for name in self.table.features:
-            if name in self.formulas and not np.isfinite(columns[name]).all():
-                problem = f"{name} has no value on part of the chart. Narrow x_range or y_range."
-                raise ConfigKeyError(f"{self.key}x_range", problem)
-        return np.column_stack([columns[name] for name in self.table.features])
-
-
 class Plane(Layout):
-    """A model over a chart's axes."""
+    """A model over a chart's axes. Points are given in grid steps, as rows of x and y."""
 
     def __init__(self, model: StoredModel, chart: Chart) -> None:
         super().__init__(chart, model.table, model.data.derive, model.positions)
@@ -190,44 +33,37 @@ class Plane(Layout):
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """To the nearest training row, with each axis one long."""
-        from scipy.spatial import KDTree
-
-        columns = self.table.columns
-        shares = np.column_stack([a.share(columns[a.feature][self.fitted]) for a in self.axes])
+        shares = np.column_stack([axis.share(self.cases[axis.feature]) for axis in self.axes])
         placed = shares[~np.isnan(shares).any(axis=1)]
         return np.minimum(KDTree(placed).query(points / STEPS)[0], 1)
 
     def describe_held(self, name: str) -> dict[str, Any]:
-        known, value = _known(self.table, name, self.fitted), self.held[name]
+        cases, value = self.cases[name], self.held[name]
         levels = self.table.categories.get(name, ())
-        inside = value in known if levels else (known <= value).any() and (known >= value).any()
+        inside = value in cases if levels else (cases <= value).any() and (cases >= value).any()
         return {
             "feature": name,
-            "value": spelt(np.array([value], dtype=float), levels)[0],
+            "value": as_labels(np.array([value]), levels)[0],
             "source": "stated" if name in self.stated else "commonest" if levels else "median",
             "outside_range": not inside,
         }
 
 
-def save_charts(run: Run, charts: Sequence[Chart]) -> None:
-    """Writes a numbered folder under charts/ for each chart and model."""
-    load, metrics = cache(partial(load_model, run)), run.metrics
+def save_charts(
+    folder: Path, charts: Sequence[Chart], models: Mapping[str, StoredModel], default: str
+) -> None:
+    """Writes a numbered folder for each chart and model."""
     drawn = [
-        (chart, name)
-        for chart in charts
-        for name in (
-            metrics["models"] if chart.every_model else [chart.model or metrics["default_model"]]
-        )
+        (c, name) for c in charts for name in (models if c.every_model else [c.model or default])
     ]
     stems = file_stems(f"{n} {c.x} {c.y} {name}" for n, (c, name) in enumerate(drawn, 1))
     for stem, (chart, name) in zip(stems, drawn, strict=True):
-        folder = run.path(f"charts/{stem}")
-        folder.mkdir(parents=True)
-        save_chart(folder, load(name), chart)
+        (folder / stem).mkdir(parents=True)
+        save_chart(folder / stem, models[name], chart)
 
 
 def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
-    plane, points = Plane(model, chart), _grid_points()
+    plane, points = Plane(model, chart), grid_points()
     prediction = plane.predict(points)
     _save_grid(folder / "grid.csv", plane, points, prediction)
     surface = prediction.predicted.reshape(STEPS + 1, -1)
@@ -275,7 +111,7 @@ def _save_grid(path: Path, plane: Plane, points: np.ndarray, prediction: Predict
     header = [axis.feature for axis in plane.axes] + ["predicted", "distance"]
     columns = [
         *map(_short, plane.values(points)),
-        spelt(predicted, classes) if classes else _short(predicted),
+        as_labels(predicted, classes) if classes else _short(predicted),
         plane.distances(points).round(4),
         *(_short(column, 4) for column in ([] if scores is None else scores.T)),
     ]

@@ -1,183 +1,255 @@
 """Predictions for new rows, each with how far it can be trusted."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from geoml_cli.config.load import with_reading_overrides
 from geoml_cli.config.schema import Preprocess
 from geoml_cli.derived import inputs_of
 from geoml_cli.errors import InputError
 from geoml_cli.evaluation import conformal
-from geoml_cli.fitting.prepare import take
-from geoml_cli.fitting.transform import Transform
-from geoml_cli.models.fitted import Sheet
+from geoml_cli.fitting.pipeline import typed_labels
+from geoml_cli.fitting.preprocessor import Preprocessor
+from geoml_cli.messages import Message
+from geoml_cli.models.details import ResultTable
 from geoml_cli.models.neighbours import nearest
 from geoml_cli.queries.applicability import UnusualCombinations, far_outside, outside_range
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.runs.read import Run
-from geoml_cli.runs.stored_table import spelt
+from geoml_cli.runs.stored_table import as_labels, read_held_out
 from geoml_cli.runs.tables import serious_findings
-from geoml_cli.tables.load import NewRows
+from geoml_cli.tables.load import NewRows, load_new_rows, new_rows_from_values
 from geoml_cli.text import listing
 
 SEPARATOR = "; "
-SYNTHETIC = "model trained on synthetic data"
-UNUSUAL = "no training case has a similar combination of values"
-IMPOSSIBLE = "the model's value has an impossible sign, so the training value nearest zero is given"
-COUNTS = {
-    "refused": "Rows with no prediction: {} of {}. The column caution says why.",
-    "outside": "Rows outside the training range: {} of {}. See the column outside_range.",
-    "unusual": "Rows in range but far from every training case: {} of {}. See the column caution.",
-    "impossible": "Rows where the model's value has an impossible sign: {} of {}.",
-}
+# Rows are answered this many at a time, so that memory stays bounded.
+PIECE_ROWS = 20_000
 
 
-def check_confidence(model: StoredModel, confidence: float) -> None:
-    if not 0 < confidence < 1:
-        raise InputError(
-            f"--confidence {confidence}: expected a share between 0 and 1, such as 0.9."
-        )
-    known, needed = len(model.known.actual), conformal.units_needed(confidence)
-    # A set can fall back on holding every class, but an interval would have no ends.
-    if known < needed and not model.table.classes:
-        most = (
-            f"at most {conformal.supported_confidence(known):g}"
-            if known
-            else "a run with more rows"
-        )
-        raise InputError(
-            f"--confidence {confidence:g} needs {needed} out-of-fold training rows, "
-            f"but this run has {known}. Use {most}."
-        )
-
-
-def why_chosen(model: StoredModel) -> str:
-    among = " among those with costs or min_recall" * model.trained.recipe.decision.guards_hazard
-    return f"the best{among} on out-of-fold training rows"
-
-
-def cautions(run: Run, model: StoredModel, confidence: float) -> list[str]:
-    """What the user must know of this model before acting on its predictions."""
-    lines = [f"This is a {SYNTHETIC}; it says nothing about real ground."] * model.data.synthetic
-    lines += [note for note in run.metrics["notes"] if note.startswith(f"Model {model.name}:")]
-    for grade, name in enumerate(model.table.classes):
-        if (rows := int((model.known.actual == grade).sum())) < conformal.units_needed(confidence):
-            lines.append(
-                f"Class {name} has too few training rows ({rows}) for confidence {confidence:g}, "
-                "so it is never ruled out."
-            )
-    if shortfall := _site_shortfall(model, confidence):
-        lines.append(f"At a new site, {shortfall}, even using the largest error at any site.")
-    return lines + [f"In the training data: {line}" for line in serious_findings(run.data)]
-
-
-def _site_shortfall(model: StoredModel, confidence: float) -> str | None:
-    """What confidence the sites can support, if it is less than was asked."""
-    known, needed = model.known, conformal.units_needed(confidence)
-    if known.sites is None:
-        return None
-    members = [known.actual == grade for grade in range(len(model.table.classes))]
-    counted = [known.sites[rows] for rows in members] or [known.sites]
-    sites = min((len(set(found)) for found in counted if len(found) >= needed), default=needed)
-    if sites >= needed:
-        return None
-    return f"{sites} sites support a confidence of only {conformal.supported_confidence(sites):g}"
+def read_rows(
+    run: Run,
+    model: StoredModel,
+    source: Path | pd.DataFrame | Mapping[str, str],
+    overrides: Sequence[str] = (),
+) -> NewRows:
+    """A file, a DataFrame or one case's typed values, read as the training table was."""
+    data, categories = model.data, model.table.categories
+    impute = bool(model.recipe.preprocess.impute) or model.recipe.model.takes_gaps
+    if isinstance(source, Mapping):
+        return new_rows_from_values(data, source, categories, impute=impute)
+    frame = None if isinstance(source, Path) else source
+    reading = with_reading_overrides(
+        data.for_other_file(source if frame is None else ""), overrides
+    )
+    commas = run.data["decimal_commas"]
+    return load_new_rows(
+        data, reading, categories, impute=impute, decimal_commas=commas, frame=frame
+    )
 
 
 class Predictor:
-    """Answers for new rows, in pieces. Each row's answer depends on that row alone."""
+    """Answers for new rows. Each row's answer depends on that row alone."""
 
     def __init__(
-        self, model: StoredModel, rows: NewRows, confidence: float, cases: int, extrapolate: bool
+        self,
+        run: Run,
+        model: StoredModel,
+        rows: NewRows,
+        confidence: float,
+        nearest_cases: int,
+        extrapolate: bool,
     ) -> None:
-        self.model, self.rows, self.confidence, self.cases = model, rows, confidence, cases
-        self.used = np.isin(model.table.features, model.trained.prepared.transform.features)
+        self.run, self.model, self.table, self.rows = run, model, model.table, rows
+        self.confidence, self.nearest_cases = confidence, nearest_cases
+        self.known = read_held_out(run, model.name, model.table)
+        self._check_confidence()
+        self.cases = model.table.X[model.positions]
+        self.used = np.isin(self.table.features, model.recipe.features)
+        self.numeric = self.used & ~np.isin(self.table.features, list(self.table.categories))
         self.far = dict(self._far_rows())
+        # The rows that get no prediction, by position, each with the reason.
         self.refused = rows.refused if extrapolate else self.far | rows.refused
         self.counts: Counter[str] = Counter(refused=len(self.refused))
 
+    def _check_confidence(self) -> None:
+        confidence, rows = self.confidence, len(self.known.actual)
+        if not 0 < confidence < 1:
+            raise InputError("queries.bad_confidence", confidence=confidence)
+        # A set can fall back on holding every class, but an interval would have no ends.
+        if rows < (needed := conformal.units_needed(confidence)) and not self.table.classes:
+            if not rows:
+                raise InputError("queries.no_out_of_fold")
+            most = conformal.supported_confidence(rows)
+            sizes = {"needed": needed, "rows": rows, "most": most}
+            raise InputError("queries.confidence_too_high", confidence=confidence, **sizes)
+
+    def warnings(self) -> Iterator[str]:
+        """What the user must know of this model before acting on its predictions."""
+        if self.model.data.synthetic:
+            yield Message("queries.synthetic_model")
+        for note in self.run.metrics["notes"]:
+            if getattr(note, "arguments", {}).get("model") == self.model.name:
+                yield note
+        for grade, name in enumerate(self.table.classes):
+            if (rows := (self.known.actual == grade).sum()) < conformal.units_needed(
+                self.confidence
+            ):
+                yield Message(
+                    "queries.never_ruled_out", name=name, rows=rows, confidence=self.confidence
+                )
+        if self._site_shortfall:
+            yield Message("queries.new_site", shortfall=self._site_shortfall)
+        for finding in serious_findings(self.run.data):
+            yield Message("queries.in_training_data", finding=finding)
+        yield from self.rows.skipped
+
     def count_lines(self) -> list[str]:
         """How many of the rows answered so far need a second look."""
-        total = len(self.rows.X)
         return [
-            text.format(self.counts[key], total) for key, text in COUNTS.items() if self.counts[key]
+            Message(f"queries.count_{kind}", count=count, rows=len(self.rows.X))
+            for kind, count in self.counts.items()
+            if count
         ]
+
+    def pieces(self) -> Iterator[tuple[slice, ResultTable]]:
+        """The columns that follow the input's own. A row without a prediction has None."""
+        for start in range(0, len(self.rows.X), PIECE_ROWS):
+            piece = slice(start, start + PIECE_ROWS)
+            yield piece, self._columns(piece)
+
+    def frame(self, given: pd.DataFrame | None) -> pd.DataFrame:
+        """Everything in one DataFrame, after the `given` rows or else the file's cells."""
+        answers = pd.concat([pd.DataFrame(columns) for _, columns in self.pieces()])
+        if classes := self.table.classes:
+            labels = dict(zip(classes, typed_labels(classes), strict=True))
+            answers["predicted"] = answers["predicted"].map(labels)
+        if given is None:
+            given = pd.DataFrame(self.rows.cells, columns=self.rows.header)
+        for line in [*self.warnings(), *self.count_lines()]:
+            logging.getLogger("geoml").warning(line)
+        given = given.set_axis(distinct_names(given.columns, answers.columns), axis="columns")
+        return pd.concat([given, answers.infer_objects().set_axis(given.index)], axis="columns")
+
+    @cached_property
+    def _site_shortfall(self) -> str:
+        """What confidence the sites can support, if it is less than was asked."""
+        known, needed = self.known, conformal.units_needed(self.confidence)
+        if known.sites is None:
+            return ""
+        by_class = [known.sites[known.actual == grade] for grade in range(len(self.table.classes))]
+        # A class with too few rows is never ruled out, so its sites do not matter.
+        counts = [len(set(sites)) for sites in by_class or [known.sites] if len(sites) >= needed]
+        if (sites := min(counts, default=needed)) >= needed:
+            return ""
+        return Message("queries.few_sites", sites=sites, most=conformal.supported_confidence(sites))
 
     def _far_rows(self) -> Iterator[tuple[int, str]]:
         """Inputs are checked as well, since a formula can hide a wrong sign or unit."""
-        table, positions = self.model.table, self.model.positions
-        features = [n for n, on in zip(table.features, self.used, strict=True) if on]
+        table, rows = self.table, self.rows
         columns = [
-            (name, table.X[positions, at], self.rows.X[:, at])
-            for at, name in enumerate(table.features)
-            if name in features and name not in table.categories
-        ] + [
-            (name, table.inputs[name].to_numpy()[positions], self.rows.inputs[name])
-            for name in inputs_of(self.model.data.derive, features)
-            if name in table.inputs and name in self.rows.inputs
+            (table.features[at], self.cases[:, at], rows.X[:, at])
+            for at in np.flatnonzero(self.numeric)
         ]
+        for name in inputs_of(self.model.data.derive, self.model.recipe.features):
+            if name in table.inputs and name in rows.inputs:
+                cases = table.inputs[name].to_numpy()[self.model.positions]
+                columns.append((name, cases, np.asarray(rows.inputs[name])))
         found: dict[int, dict[str, str]] = {}
         for name, cases, values in columns:
-            for row in np.flatnonzero(far_outside(cases, values)).tolist():
-                span = f"{np.nanmin(cases):g} to {np.nanmax(cases):g}"
-                found.setdefault(row, {})[name] = f"{name} = {values[row]:g} (cases: {span})"
-        for row, values_by_name in found.items():
-            yield row, f"far outside the training range: {listing(values_by_name.values())}"
-
-    @cached_property
-    def _numeric(self) -> np.ndarray:
-        return self.used & ~np.isin(self.model.table.features, list(self.model.table.categories))
+            far = np.flatnonzero(far_outside(cases, values)).tolist()
+            span = {"low": np.fmin.reduce(cases), "high": np.fmax.reduce(cases)}
+            for row in far:
+                value = Message("queries.far_value", name=name, value=values[row], **span)
+                found.setdefault(row, {})[name] = value
+        for row, by_name in found.items():
+            yield row, Message("queries.far_outside", values=listing(by_name.values()))
 
     @cached_property
     def _combinations(self) -> UnusualCombinations:
-        return UnusualCombinations(self.model.table.X[self.model.positions][:, self._numeric])
+        return UnusualCombinations(self.cases[:, self.numeric])
 
-    def columns(self, piece: slice) -> Sheet:
-        """The columns that follow the input's own. A row without a prediction has None."""
-        model, X = self.model, self.rows.X[piece]
-        numbers = range(len(self.rows.X))[piece]
+    def _columns(self, piece: slice) -> ResultTable:
+        X, numbers, features = (
+            self.rows.X[piece],
+            range(len(self.rows.X))[piece],
+            self.table.features,
+        )
         answered = np.array([row not in self.refused for row in numbers])
         # A refused row may hold nothing that the model can take, so a training row stands in.
-        usable = np.where(answered[:, None], X, model.table.X[model.positions[0]])
+        usable = np.where(answered[:, None], X, self.cases[0])
         answers, impossible = self._answers(usable)
-        outside = _outside(model, X) & self.used
+        outside = self._outside(X)
         unusual = answered & ~outside.any(axis=1)
-        unusual &= self._numeric.sum() > 1 and self._combinations.find(usable[:, self._numeric])
-        impossible &= answered
-        self.counts["outside"] += int((answered & outside.any(axis=1)).sum())
-        self.counts.update(unusual=int(unusual.sum()), impossible=int(impossible.sum()))
-        sheet = {name: _only(answered, values) for name, values in answers.items()}
-        sheet["outside_range"] = _joined(outside, model.table.features)
-        if model.trained.recipe.preprocess.impute:
-            sheet["imputed"] = _joined(np.isnan(usable), model.table.features)
-        if self.cases:
-            sheet["nearest_cases"] = _only(answered, _nearest_cases(model, usable, self.cases))
-        everywhere = [
-            _site_shortfall(model, self.confidence),
-            SYNTHETIC if model.data.synthetic else "",
-        ]
+        unusual &= self.numeric.sum() > 1 and self._combinations.find(usable[:, self.numeric])
+        flags = {"outside": outside.any(axis=1), "unusual": unusual, "impossible": impossible}
+        self.counts.update({kind: int((rows & answered).sum()) for kind, rows in flags.items()})
+        columns = {name: _only(answered, values) for name, values in answers.items()}
+        columns["outside_range"] = _joined(outside, features)
+        if self.model.recipe.preprocess.impute:
+            columns["imputed"] = _joined(np.isnan(X) & answered[:, None], features)
+        if self.nearest_cases:
+            columns["nearest_cases"] = _only(answered, self._nearest(usable))
         by_row = zip(
             (self.refused.get(row) or self.far.get(row) for row in numbers),
-            np.where(unusual, UNUSUAL, ""),
-            np.where(impossible, IMPOSSIBLE, ""),
+            np.where(unusual, str(Message("queries.unusual")), ""),
+            np.where(impossible & answered, str(Message("queries.impossible")), ""),
             strict=True,
         )
-        sheet["caution"] = [SEPARATOR.join(filter(None, [*own, *everywhere])) for own in by_row]
-        return sheet
+        synthetic = Message("queries.synthetic") if self.model.data.synthetic else ""
+        cautions = ([*own, self._site_shortfall, synthetic] for own in by_row)
+        return columns | {"caution": [SEPARATOR.join(filter(None, row)) for row in cautions]}
 
-    def _answers(self, X: np.ndarray) -> tuple[Sheet, np.ndarray]:
-        table, known = self.model.table, self.model.known
-        prediction, impossible = self.model.predict(X)
-        sheet: Sheet = {"predicted": spelt(prediction.predicted, table.classes)}
+    def _answers(self, X: np.ndarray) -> tuple[ResultTable, np.ndarray]:
+        classes, (prediction, impossible) = self.table.classes, self.model.predict(X)
+        columns: ResultTable = {"predicted": as_labels(prediction.predicted, classes)}
         if prediction.scores is None:
-            ends = conformal.prediction_intervals(known, prediction.predicted, self.confidence)
-            return sheet | {"lower": ends[0], "upper": ends[1]}, impossible
-        sheet |= {f"score_{n}": s for n, s in zip(table.classes, prediction.scores.T, strict=True)}
-        inside = conformal.prediction_sets(known, prediction, self.confidence, table.ordered)
-        return sheet | {"prediction_set": _joined(inside, table.classes)}, impossible
+            ends = conformal.prediction_intervals(self.known, prediction.predicted, self.confidence)
+            return columns | {"lower": ends[0], "upper": ends[1]}, impossible
+        columns |= {
+            f"score_{name}": s for name, s in zip(classes, prediction.scores.T, strict=True)
+        }
+        inside = conformal.prediction_sets(
+            self.known, prediction, self.confidence, self.table.ordered
+        )
+        return columns | {"prediction_set": _joined(inside, classes)}, impossible
+
+    def _outside(self, X: np.ndarray) -> np.ndarray:
+        """Rows by features: a number beyond those trained on, or a category not among them."""
+        outside = outside_range(self.cases, X)
+        for at in np.flatnonzero(~self.numeric):
+            outside[:, at] = ~np.isin(X[:, at], self.cases[:, at]) & ~np.isnan(X[:, at])
+        return outside & self.used
+
+    def _nearest(self, X: np.ndarray) -> list[str]:
+        """Training rows by Euclidean distance, with each feature scaled to its training range."""
+        table, count = self.table, min(self.nearest_cases, len(self.cases))
+        scale = Preprocessor.of(table, Preprocess(impute="median"), self.model.recipe.features)
+        _, indices = nearest(scale.fit_transform(self.cases), scale.transform(X), count)
+        outcomes = (
+            as_labels(table.y, table.classes) if table.classes else [f"{v:g}" for v in table.y]
+        )
+        names = table.ids or [Message("queries.row", row=row) for row in table.rows]
+        return [
+            SEPARATOR.join(f"{names[at]} ({outcomes[at]})" for at in row)
+            for row in self.model.positions[indices].tolist()
+        ]
+
+
+def distinct_names(given: Sequence[Any], answers: Sequence[str]) -> list[Any]:
+    """The input's own headers, with a prefix where a name is taken."""
+    names: list[Any] = []
+    for name in given:
+        while name in answers or name in names:
+            name = f"input_{name}"
+        names.append(name)
+    return names
 
 
 def _only(answered: np.ndarray, values: Any) -> list[Any]:
@@ -187,30 +259,4 @@ def _only(answered: np.ndarray, values: Any) -> list[Any]:
 def _joined(flags: np.ndarray, names: tuple[str, ...]) -> list[str]:
     return [
         SEPARATOR.join(n for n, on in zip(names, row, strict=True) if on) for row in flags.tolist()
-    ]
-
-
-def _outside(model: StoredModel, X: np.ndarray) -> np.ndarray:
-    """Rows by features: a number beyond those trained on, or a category not among them."""
-    known = model.table.X[model.positions]
-    outside = outside_range(known, X)
-    for at, name in enumerate(model.table.features):
-        if name in model.table.categories:
-            outside[:, at] = ~np.isin(X[:, at], known[:, at]) & ~np.isnan(X[:, at])
-    return outside
-
-
-def _nearest_cases(model: StoredModel, X: np.ndarray, count: int) -> list[str]:
-    """Training rows by Euclidean distance, with each feature scaled to its training range."""
-    table, positions = model.table, model.positions
-    training = take(table, positions)
-    scale = Transform(
-        training, model.trained.prepared.transform.features, Preprocess(impute="median")
-    )
-    _, indices = nearest(scale(training.X), scale(X), min(count, len(positions)))
-    outcomes: Any = spelt(table.y, table.classes) if table.classes else [f"{v:g}" for v in table.y]
-    names = table.ids or [f"row {row}" for row in table.rows]
-    return [
-        SEPARATOR.join(f"{names[at]} ({outcomes[at]})" for at in row)
-        for row in positions[indices].tolist()
     ]

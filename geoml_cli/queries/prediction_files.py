@@ -2,41 +2,35 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, starmap
 from pathlib import Path
 from typing import IO, Any
 
 from geoml_cli.errors import InputError
-from geoml_cli.models.fitted import Sheet
+from geoml_cli.models.details import ResultTable
+from geoml_cli.queries.predict import Predictor, distinct_names
 from geoml_cli.runs.files import Numeral, to_json, write_rows
 from geoml_cli.runs.outputs import check_file, replacing_file
-from geoml_cli.tables.load import NewRows
 
 FORMATS = ("csv", "json", "xlsx")
-PIECE_ROWS = 20_000
 # A leading zero or many digits mark a label, which a spreadsheet must not turn into a number.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 Blocks = Iterator[list[Sequence[Any]]]
 
 
-def joined(rows: NewRows, predict: Callable[[slice], Sheet]) -> tuple[list[str], Blocks]:
+def joined(predictor: Predictor) -> tuple[list[str], Blocks]:
     """The header, and blocks of columns made one at a time so that memory stays bounded."""
-    pieces = [slice(start, start + PIECE_ROWS) for start in range(0, len(rows.X), PIECE_ROWS)]
-    first = predict(pieces[0])
-    sheets = chain([first], map(predict, pieces[1:]))
-    header: list[str] = []
-    for name in rows.header:
-        while name in first or name in header:
-            name = f"input_{name}"
-        header.append(name)
+    rows, pieces = predictor.rows, predictor.pieces()
+    first = next(pieces)
 
-    def block(piece: slice, sheet: Sheet) -> list[Sequence[Any]]:
+    def block(piece: slice, sheet: ResultTable) -> list[Sequence[Any]]:
         given = zip(*rows.cells[piece], strict=True)
         typed = [[Numeral(c) if _NUMBER.fullmatch(c) else c for c in column] for column in given]
-        return [*typed, *(v.tolist() if hasattr(v, "tolist") else v for v in sheet.values())]
+        return [*typed, *sheet.values()]
 
-    return [*header, *first], map(block, pieces, sheets)
+    header = [*distinct_names(rows.header, list(first[1])), *first[1]]
+    return header, starmap(block, chain([first], pieces))
 
 
 def _records(blocks: Blocks) -> Iterator[list[Any]]:
@@ -70,19 +64,15 @@ def _write_workbook(path: Path, header: list[str], blocks: Blocks) -> None:
                     status = sheet.write_number(r, c, cell)
                 # XlsxWriter cuts or drops what does not fit, and says so only by this code.
                 if status:
-                    raise InputError(
-                        f"Row {r + 1:,}, column '{header[c][:60]}' does not fit in a workbook, "
-                        "which holds 1,048,576 rows, 16,384 columns and 32,767 characters in a "
-                        "cell. Nothing was written. End the name of --output in .csv or .json."
-                    )
+                    raise InputError("queries.workbook_limit", row=r + 1, column=header[c][:60])
 
 
 def check_output(output: Path, protected: Sequence[Path], force: bool = False) -> None:
     """`protected` holds the run folder and the input tables, which not even `force` replaces."""
     if output.suffix.lower()[1:] not in FORMATS:
-        raise InputError(f"--output {output}: the name must end in .csv, .json or .xlsx.")
+        raise InputError("queries.output_suffix", path=output)
     if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"--output {output}: expected a file in a folder that exists.")
+        raise InputError("queries.output_place", path=output)
     check_file(output, protected, force)
 
 

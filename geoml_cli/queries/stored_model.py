@@ -1,17 +1,25 @@
 """Refits a run's model from its recipe, and proves that it is the model that was scored."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
 
 from geoml_cli.config.data_schema import Data
 from geoml_cli.errors import GeomlError, InputError
-from geoml_cli.evaluation.conformal import HeldOut, sign_of
+from geoml_cli.evaluation.conformal import sign_of
 from geoml_cli.evaluation.outcomes import Prediction
-from geoml_cli.fitting.prepare import prepare, take
-from geoml_cli.fitting.recipe import Recipe, Trained, train
+from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
+from geoml_cli.fitting.recipe import Recipe
+from geoml_cli.messages import Message
+from geoml_cli.models import find_model
+from geoml_cli.runs.declarations import declaration_in
 from geoml_cli.runs.read import Run
-from geoml_cli.runs.stored_table import read_held_out, read_predictions, read_table
+from geoml_cli.runs.stored_table import read_predictions, read_table
 from geoml_cli.tables.table import Table
 from geoml_cli.text import suggestion
 from geoml_cli.versions import result_versions
@@ -24,64 +32,78 @@ TOLERANCE = 1e-6
 class StoredModel:
     name: str
     data: Data
-    # The whole table, and the positions of the rows that the model was fitted on.
+    # The whole table, with any rows that the model was not fitted on.
     table: Table
-    positions: np.ndarray
-    trained: Trained
-    known: HeldOut
+    recipe: Recipe
+    pipeline: Pipeline
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Of the rows that the model was fitted on."""
+        return self.recipe.positions_in(self.table)
 
     def predict(self, X: np.ndarray) -> tuple[Prediction, np.ndarray]:
         """The predictions, and which of them had a sign that no case has, such as a negative size.
 
-        Those give way to the training value nearest to zero.
+        Those give way to the training value nearest to zero. X is laid out as `Table.X`.
         """
-        prediction, y = self.trained.predict(X), self.table.y[self.positions]
+        prediction, y = predict_features(self.pipeline, X), self.table.y[self.positions]
         sign = 0 if self.table.classes else sign_of(y)
         impossible = sign * prediction.predicted < 0
         predicted = np.where(impossible, sign * np.abs(y).min(), prediction.predicted)
         return Prediction(predicted, prediction.scores), impossible
 
 
-def load_model(run: Run, name: str | None = None) -> StoredModel:
-    with run.reading("metrics.json"):
-        name = name or str(run.metrics["default_model"])
+def load_model(run: Run, name: str | None, estimators: Mapping[str, Any] = {}) -> StoredModel:
+    """`estimators` are the user's own, by the names under which they were run."""
+    name = name or str(run.metrics["default_model"])
     if name not in run.metrics["models"]:
         raise InputError(
-            f"--model {name}: not in this run. {suggestion(name, run.metrics['models'])}"
+            "queries.no_model", name=name, hint=suggestion(name, run.metrics["models"])
         )
     table, file = read_table(run), f"models/{name}/model.json"
-    run.check_unedited("data.csv", "data.json", "inputs.csv", f"models/{name}/out_of_fold.csv")
+    run.check_unedited("data.csv", "data.json", "inputs.csv", "blocks.csv")
+    run.check_unedited(f"models/{name}/out_of_fold.csv")
+    model, base, stored = declaration_in(run, name, estimators.get(name)), None, run.recipe(name)
     with run.reading(file):
-        recipe = Recipe.from_json(run.recipe(name))
-    positions = np.flatnonzero(np.isin(table.rows, recipe.rows))
-    if len(positions) != len(recipe.rows):
-        raise run.damaged("data.csv", "it lacks rows that the model was fitted on")
-    # The features that were selected are on record, so the selection is not repeated.
-    features = run.metrics["models"][name]["features"]
-    steps = recipe.preprocess.model_copy(update={"select": None})
-    training = take(table, positions)
-    prepared = prepare(training, steps, recipe.seed, recipe.model.reference, features)
-    trained = train(replace(recipe, preprocess=steps), training, prepared)
-    _verify(run, name, table, trained)
-    run.check_unedited(file)
+        base_type = stored["base"] and stored["base"]["type"]
+    if base_type and not (base := find_model(base_type)):
+        base_name = run.config["models"][name]["base"]
+        base = declaration_in(run, base_name, estimators.get(base_name))
+    with run.reading(file):
+        recipe = Recipe.from_json(stored, model, base)
     with run.reading("data.json"):
         data = Data.model_validate(run.data["keys"])
-    return StoredModel(name, data, table, positions, trained, read_held_out(run, name, table))
+    if len(recipe.positions_in(table)) != len(recipe.rows):
+        raise run.damaged("data.csv", Message("queries.rows_absent"))
+    # As in the run itself, since the number of threads changes the order of a sum.
+    with threadpool_limits(1):
+        pipeline = fit_pipeline(recipe, data, table, _blocks(run, table))
+    loaded = StoredModel(name, data, table, recipe, pipeline)
+    _verify(run, loaded, name in estimators)
+    run.check_unedited(file)
+    return loaded
 
 
-def _verify(run: Run, name: str, table: Table, trained: Trained) -> None:
+def _blocks(run: Run, table: Table) -> np.ndarray:
+    """Format 1 has no record of them, and no model that uses them."""
+    return run.frame("blocks.csv")["block"].to_numpy() if run.has("blocks.csv") else table.rows
+
+
+def _verify(run: Run, model: StoredModel, is_users: bool) -> None:
+    name, table = model.name, model.table
     positions, stored = read_predictions(run, "predictions.csv", table, model=name, role="final")
-    fresh = trained.predict(table.X[positions])
+    fresh = predict_features(model.pipeline, table.X[positions])
     old, new = (p.class_scores if table.classes else p.predicted for p in (stored, fresh))
     if np.abs(old - new).max() <= TOLERANCE * np.abs(old).max():
         return
-    recorded, installed = run.provenance["versions"], result_versions()
-    versions = ", ".join(
-        f"{key} {recorded.get(key)}" + ("" if recorded.get(key) == now else f" (now {now})")
-        for key, now in installed.items()
-    )
-    raise GeomlError(
-        f"Refitting {name} does not give the predictions stored in {run.folder}: a library has "
-        f"changed, or the folder was edited. The run recorded {versions}. "
-        f"`geoml rerun {run.folder}` makes a new run and shows the change."
-    )
+    if is_users:
+        raise GeomlError("queries.other_estimator", model=name, folder=run.folder)
+    recorded = run.provenance["versions"]
+    versions = [
+        f"{key} {now}"
+        if recorded.get(key) == now
+        else Message("queries.other_version", name=key, then=recorded.get(key), now=now)
+        for key, now in result_versions(frozenset(model.recipe.model.packages)).items()
+    ]
+    raise GeomlError("queries.not_reproduced", model=name, folder=run.folder, versions=versions)

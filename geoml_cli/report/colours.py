@@ -1,7 +1,6 @@
 """Colours that colour-blind readers can tell apart, and markers for print in grey."""
 
-import numpy as np
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 INK, GREY, PALE, BLUE, ALERT = "#1f2328", "#6e7781", "#c5cbd1", "#0072b2", "#b8321a"
 # Lightness falls with severity, so the order survives any colour blindness.
@@ -36,9 +35,8 @@ def ramp(count: int) -> list[str]:
     """Colours from mildest to most severe."""
     if count <= len(SEVERITY):
         return [SEVERITY[0], ALERT] if count == 2 else list(SEVERITY[:count])
-    anchors, places = np.array([to_rgb(c) for c in SEVERITY]), np.linspace(0, 3, count)
-    channels = [np.interp(places, range(len(anchors)), channel) for channel in anchors.T]
-    return [to_hex(colour) for colour in zip(*channels, strict=True)]
+    colour_map = LinearSegmentedColormap.from_list("severity", SEVERITY, N=count)
+    return [to_hex(colour_map(at)) for at in range(count)]
 
 
 def of_classes(count: int, ordered: bool) -> list[str]:

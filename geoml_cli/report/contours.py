@@ -46,10 +46,13 @@ def sharpened(
 
 def round_levels(values: np.ndarray, most: int = 8) -> list[float]:
     """Round numbers strictly between the least and the greatest value."""
+    # Imported here, since a run without a report saves its charts too.
+    from matplotlib import rc_context, ticker
+
     low, high = float(values.min()), float(values.max())
     if math.isclose(low, high):
         return []
-    power = 10 ** math.floor(math.log10((high - low) / most))
-    step = next(power * size for size in (1, 2, 5, 10) if (high - low) / (power * size) <= most)
-    multiples = range(math.floor(low / step) + 1, math.ceil(high / step))
-    return [float(f"{multiple * step:.12g}") for multiple in multiples]
+    with rc_context({"axes.autolimit_mode": "data"}):
+        ticks = ticker.MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
+    levels = [float(f"{tick:.12g}") for tick in ticks]
+    return [level for level in levels if low < level < high]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from matplotlib import font_manager
 
+from geoml_cli.messages import Message
 from geoml_cli.text import printable
 
 # Ships with matplotlib, and has Latin, Greek and Cyrillic.
@@ -36,12 +37,8 @@ def fonts_for(text: str) -> Fonts:
             codes |= found
             lacking -= found
     if lacking:
-        logging.getLogger(__name__).warning(
-            "Warning: no installed font has %s, so figures show such characters as codes. For "
-            "Chinese, install Noto Sans CJK SC (Debian and Ubuntu: apt install fonts-noto-cjk); "
-            "for other scripts, their Noto font. Then run `geoml report`.",
-            " ".join(map(chr, sorted(lacking)[:5])),
-        )
+        characters = " ".join(map(chr, sorted(lacking)[:5]))
+        logging.getLogger("geoml").warning(Message("figures.no_font", characters=characters))
     return Fonts(families, codes)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from geoml_cli.report.latex_text import latex_text
 from geoml_cli.report.panel import wrapped
-from geoml_cli.runs.tables import Grid
+from geoml_cli.runs.tables import TextTable
 from geoml_cli.text import printable
 
 # The text of LaTeX's article class, in ems and lines, and the space between two columns.
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     fits: bool
 
 
-def latex(grid: Grid, notes: Sequence[str] = ()) -> str:
+def latex(grid: TextTable, notes: Sequence[str] = ()) -> str:
     layout = _best_layout(grid)
     tabulars = []
     for columns in layout.parts:
@@ -36,7 +36,7 @@ def latex(grid: Grid, notes: Sequence[str] = ()) -> str:
     return "\\par\\medskip\n".join(tabulars)
 
 
-def _best_layout(grid: Grid) -> Layout:
+def _best_layout(grid: TextTable) -> Layout:
     """The fewest parts, and for those the least wrapping."""
     layouts = [_layout(grid, length) for length in CELL_LENGTHS]
     if fitting := [layout for layout in layouts if layout.fits]:
@@ -45,7 +45,7 @@ def _best_layout(grid: Grid) -> Layout:
     return next((layout for layout in layouts if layout.fits), layouts[-1])
 
 
-def _layout(grid: Grid, length: int) -> Layout:
+def _layout(grid: TextTable, length: int) -> Layout:
     rows = [[_heading(grid, at, length) for at in range(len(grid.header))]]
     rows += [[_lines(cell, length) for cell in row] for row in grid.rows]
     widths = [
@@ -77,7 +77,7 @@ def _column_groups(header: Sequence[str], start: int) -> list[list[int]]:
     return groups
 
 
-def _heading(grid: Grid, at: int, length: int) -> list[str]:
+def _heading(grid: TextTable, at: int, length: int) -> list[str]:
     """Wrapped to about the width of its column's cells, with its words kept whole."""
     texts = [*grid.header[at].split(), *(row[at] for row in grid.rows)]
     longest = max(map(len, texts), default=0)

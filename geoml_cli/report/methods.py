@@ -1,173 +1,148 @@
-"""The methods paragraph, worded from the resolved config."""
+"""The methods paragraphs, worded from the record of what was run."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from geoml_cli.config.resolve import calibrates, decision_of, declaration_of, preprocess_of
-from geoml_cli.config.schema import Config
-from geoml_cli.config.tune_schema import Bas, Kcv, Random, Range, Search, Tune
+from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of
+from geoml_cli.messages import Message
 from geoml_cli.models.declaration import Model, Params, spell
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
 from geoml_cli.runs import tables
 from geoml_cli.text import listing
-
-SCALES = {
-    "minmax": "features were scaled to [0, 1]",
-    "zscore": "features were standardised",
-    "quantile": "features were replaced by their quantiles",
-}
-TARGET_SCALES = {
-    "zscore": "the target was standardised",
-    "log": "the logarithm of the target was standardised",
-}
-TOGETHER = {
-    "together": ["with identical or nearly identical features"],
-    "exact": ["with identical features"],
-}
-OVERSAMPLING = {
-    "random": "classes were balanced by random oversampling",
-    "smote": "classes were balanced by SMOTE with {} neighbours",
-}
+from geoml_cli.tuning.space import Range
+from geoml_cli.tuning.tuner import Search, Tuner
 
 
-def methods(source: Source) -> list[str]:
+def methods(results: RunResults) -> list[str]:
     """Paragraphs on the data and its splits, on the models, and on uncertainty."""
-    config = source.config
-    training = [*_data(source), *_split(source), *_shared(config, _preprocessing)]
-    models = [sentence for name in config.models for sentence in _model(config, name)]
-    models += ["Other parameters kept their defaults.", *_shared(config, _decision)]
-    return [" ".join(sentences) for sentences in (training, models, _uncertainty(source))]
+    training = [*_data(results), *_split(results), *_shared(results, _preprocessing)]
+    models = [sentence for name in results.models for sentence in _model(results, name)]
+    models += [Message("methods.defaults"), *_shared(results, _decision)]
+    return [" ".join(sentences) for sentences in (training, models, _uncertainty(results))]
 
 
-def _data(source: Source) -> Iterator[str]:
-    data, kind = source.config.data, "synthetic rows" if source.metrics["synthetic"] else "rows"
-    features = listing(map(source.label, source.data["features"]), 40)
-    target = source.label(source.data["target"])
-    yield f"The target, {target}, was predicted from {features}, in {source.data['rows']} {kind}."
-    if source.classes:
-        counts = (f"{name} ({n})" for name, n in source.data["class_counts"].items())
-        order = ", mildest first," if source.data["ordered"] else ", which have no order,"
-        yield f"The classes{order} were {listing(counts, 50)}."
-    for name, formula in data.derive.items():
-        yield f"The column {name} was computed as {formula}."
-    for label, name in data.relabel.items():
-        yield f"The label {label} was counted as {name}."
-    if dropped := source.data["dropped"]:
-        yield f"Rows dropped on reading: {len(dropped)}."
-
-
-def _split(source: Source) -> Iterator[str]:
-    config = source.config
-    method, group = config.split.method, config.data.group
-    stratified = ", stratified by class" * bool(source.classes and method in ("shuffle", "kfold"))
-    yield f"Models were evaluated with {tables.protocol(source.metrics)}{stratified}."
-    together = list(TOGETHER.get(config.split.identical_rows, []))
-    together += [f"of one {group}"] if group else []
-    if together and config.split.is_random:
-        yield f"Rows {' or '.join(together)} stayed on one side of every split."
-    if method in ("kfold", "loo"):
-        yield (
-            "All fitting and tuning was redone in each fold, and the final models were fitted "
-            "once more on all rows."
-        )
-
-
-def _shared(config: Config, describe: Callable[[Config, str], list[str]]) -> Iterator[str]:
-    """One sentence for all the models that were treated alike."""
-    models: dict[str, list[str]] = {}
-    for name in config.models:
-        if steps := describe(config, name):
-            models.setdefault("; ".join(steps), []).append(name)
-    for text, names in models.items():
-        whose = "" if len(names) == len(config.models) else f" for {listing(names, 50)}"
-        yield f"Using training rows only{whose}, {text}."
-
-
-def _preprocessing(config: Config, name: str) -> list[str]:
-    steps = preprocess_of(config, name)
-    said = [f"missing values were filled with the {steps.impute}"] if steps.impute else []
-    if steps.select:
-        count = "a cross-validated number" if steps.select.keep == "cv" else steps.select.keep
-        said.append(f"features were cut to {count} by backward elimination on forest importance")
-    said += [SCALES.get(steps.scale, ""), OVERSAMPLING.get(steps.oversample, "")]
-    if config.data.task == "regression":
-        said.append(TARGET_SCALES.get(steps.target, ""))
-    return [step.format(steps.smote_neighbors) for step in said if step]
-
-
-def _decision(config: Config, name: str) -> list[str]:
-    decision = decision_of(config, name)
-    calibrated = calibrates(decision, declaration_of(config, name))
-    steps = {
-        "scores were calibrated on out-of-fold predictions": calibrated,
-        f"the grade of least expected cost was chosen, with costs {decision.costs}": decision.costs,
-        f"a threshold was set for a hazard recall of {decision.min_recall}": decision.min_recall,
-    }
-    return [step for step, taken in steps.items() if taken]
-
-
-def _model(config: Config, name: str) -> Iterator[str]:
-    model = config.models[name]
-    declared = declaration_of(config, name)
-    defaults = declared.defaults(str(config.data.task))
-    stated = [f"{key} {spell(v)}" for key, v in model.params.items() if v != defaults.get(key)]
-    base = f" over {model.base}" if model.base else ""
-    params = f", with {', '.join(stated)}" if stated else ""
-    yield f"Model {name} was {declared.title}{base}{params}."
-    if model.tune:
-        # A parameter that the kernel ignores is not searched.
-        space = getattr(model.tune, "space", {})
-        idle = [key for key in space if _is_idle(declared, key, model.params)]
-        yield _tuning(model.tune, idle)
-
-
-def _is_idle(declared: Model, name: str, fixed: Params) -> bool:
-    when = declared.params[name].when
-    return when is not None and when[0] in fixed and not declared.has_effect(name, fixed)
-
-
-def _tuning(tune: Tune, idle: list[str]) -> str:
-    metric = f"{tune.metric}" + (f" of {tune.of_class}" if tune.of_class else "")
-    inner = f"{metric} in {tune.folds}-fold cross-validation of the training rows"
-    if isinstance(tune, Kcv):
-        return (
-            f"Folds were reshuffled, at most {tune.max_attempts} times, until the mean {inner} "
-            f"reached {tune.accept:g}, and the best fold's model was kept."
-        )
-    space = " and ".join(
-        f"{name} {_dimension(values)}" for name, values in tune.space.items() if name not in idle
+def _data(results: RunResults) -> Iterator[str]:
+    data, about = results.config.data, results.data
+    yield Message(
+        "methods.synthetic_table" if results.metrics["synthetic"] else "methods.table",
+        target=results.label(about["target"]),
+        features=listing(map(results.label, about["features"]), 40),
+        rows=about["rows"],
     )
-    ties = f", with ties broken by {tune.tie_break}" if tune.tie_break else ""
-    simplest = ", taking the simplest within one standard error" * tune.one_standard_error
-    return f"It was tuned by {_search(tune)} over {space}, for {inner}{ties}{simplest}."
+    if results.classes:
+        counts = listing((f"{name} ({n})" for name, n in about["class_counts"].items()), 50)
+        yield Message("methods.grades" if about["ordered"] else "methods.classes", counts=counts)
+    for name, formula in data.derive.items():
+        yield Message("methods.derived", name=name, formula=formula)
+    for label, name in data.relabel.items():
+        yield Message("methods.relabelled", label=label, name=name)
+    if about["dropped"]:
+        yield Message("methods.dropped", count=len(about["dropped"]))
 
 
-def _search(tune: Search) -> str:
-    if isinstance(tune, Bas):
-        settings = f"step {tune.step:g}, eta {tune.eta:g}, c {tune.c:g}"
-        return f"beetle antennae search ({tune.iterations} iterations, {settings})"
-    if isinstance(tune, Random):
-        return f"random search ({tune.iterations} candidates)"
-    return "grid search"
+def _split(results: RunResults) -> Iterator[str]:
+    split, group = results.config.split, results.config.data.group
+    stratified = results.classes and split.method in ("shuffle", "kfold")
+    protocol = tables.protocol(results.metrics)
+    yield Message("methods.stratified" if stratified else "methods.protocol", protocol=protocol)
+    if split.is_random and split.identical_rows != "independent":
+        yield Message(f"methods.copies_{split.identical_rows}")
+    if split.is_random and group:
+        yield Message("methods.groups", group=group)
+    if split.method in ("kfold", "loo"):
+        yield Message("methods.nested")
 
 
-def _dimension(values: Any) -> str:
+def _shared(
+    results: RunResults, describe: Callable[[RunResults, str], Iterator[str]]
+) -> Iterator[str]:
+    """One sentence for all the models that were treated alike."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name in results.models:
+        if steps := tuple(describe(results, name)):
+            alike.setdefault(steps, []).append(name)
+    for steps, names in alike.items():
+        if len(names) == len(results.models):
+            yield Message("methods.steps_for_all", steps="; ".join(steps))
+        else:
+            yield Message("methods.steps", models=listing(names, 50), steps="; ".join(steps))
+
+
+def _preprocessing(results: RunResults, name: str) -> Iterator[str]:
+    steps = results.run.json(f"models/{name}/model.json")["preprocess"]
+    if steps["impute"]:
+        yield Message(f"methods.impute_{steps['impute']}")
+    if select := preprocess_of(results.config, name).select:
+        count = Message("methods.cross_validated_count") if select.keep == "cv" else select.keep
+        yield Message("methods.selection", count=count)
+    if steps["scale"] not in ("none", "magnitude"):
+        yield Message(f"methods.scale_{steps['scale']}")
+    if not results.classes and steps.get("target", "none") != "none":
+        yield Message(f"methods.target_{steps['target']}")
+    if steps["oversample"] != "none":
+        yield Message(f"methods.oversample_{steps['oversample']}", k=steps["smote_neighbors"])
+
+
+def _decision(results: RunResults, name: str) -> Iterator[str]:
+    decision = decision_of(results.config, name)
+    if results.run.json(f"models/{name}/model.json")["decision"]["calibration"]:
+        yield Message("methods.calibrated")
+    if decision.costs:
+        yield Message("methods.costs", costs=str(decision.costs))
+    if decision.min_recall:
+        yield Message("methods.min_recall", recall=decision.min_recall)
+
+
+def _model(results: RunResults, name: str) -> Iterator[str]:
+    given, model = results.config.models[name], declaration_of(results.config, name)
+    defaults, title = model.defaults(results.metrics["task"]), model.title
+    if given.base:
+        title = Message("methods.boosted", title=title, base=given.base)
+    if stated := [f"{k} {spell(v)}" for k, v in given.params.items() if v != defaults.get(k)]:
+        yield Message("methods.model_with", name=name, title=title, params=stated)
+    else:
+        yield Message("methods.model", name=name, title=title)
+    if given.tune:
+        yield from _tuning(given.tune, model, given.params)
+
+
+def _tuning(tune: Tuner, model: Model, fixed: Params) -> Iterator[str]:
+    metric = tune.metric
+    if tune.of_class:
+        metric = Message("methods.class_metric", metric=metric, name=tune.of_class)
+    yield Message("methods.tuned", tuner=tune.describe(), metric=metric, folds=tune.folds)
+    if not isinstance(tune, Search):
+        return
+    searched = [name for name in tune.space if not _is_idle(model, name, fixed)]
+    yield Message("methods.space", ranges=[_dimension(name, tune.space[name]) for name in searched])
+    if tune.tie_break:
+        yield Message("methods.tie_break", metric=tune.tie_break)
+    if tune.one_standard_error:
+        yield Message("methods.one_standard_error")
+
+
+def _is_idle(model: Model, name: str, fixed: Params) -> bool:
+    """A parameter that the kernel ignores is not searched."""
+    when = model.params[name].when
+    return when is not None and when[0] in fixed and not model.has_effect(name, fixed)
+
+
+def _dimension(name: str, values: Any) -> str:
     if not isinstance(values, Range):
-        return f"in ({listing(map(spell, values))})"
-    return f"from {values.low:g} to {values.high:g}" + (" (log scale)" if values.log else "")
+        return Message("methods.choices", name=name, values=listing(map(spell, values)))
+    code = "methods.log_range" if values.log else "methods.range"
+    return Message(code, name=name, low=values.low, high=values.high)
 
 
-def _uncertainty(source: Source) -> Iterator[str]:
-    folded = source.metrics["split"]["folds"] > 1
+def _uncertainty(results: RunResults) -> Iterator[str]:
+    folded = results.metrics["split"]["folds"] > 1
     if folded:
-        yield "Test scores pool the out-of-fold predictions of a repeat, and average the repeats."
-    if folded and source.classes and source.run.format > 1:
-        yield "AUC was computed within each fold, and averaged."
-    overlap = ", with Nadeau and Bengio's correction for shared training rows" * folded
-    yield f"The 95% intervals come from a jackknife over blocks of test rows{overlap}."
-    if any(model["sets"] for model in source.models.values()):
-        kind = "sets, with a threshold for each class," if source.classes else "intervals"
-        yield f"Prediction {kind} were conformal, from out-of-fold errors."
-    if len(source.models) > 1:
-        yield "Models were compared by paired t-tests on the same rows, with Holm's adjustment."
-    yield f"The random seed was {source.config.seed}."
+        yield Message("methods.pooled")
+    if folded and results.classes and results.run.format > 1:
+        yield Message("methods.auc_within_folds")
+    yield Message("methods.corrected_jackknife" if folded else "methods.jackknife")
+    if any(model["sets"] for model in results.models.values()):
+        yield Message("methods.sets" if results.classes else "methods.intervals")
+    if len(results.models) > 1:
+        yield Message("methods.paired_tests")
+    yield Message("methods.seed", seed=results.config.seed)

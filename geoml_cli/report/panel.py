@@ -1,6 +1,5 @@
 """One pair of axes of a fixed size. The page grows around it, so that no label is ever clipped."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,21 +11,26 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text
 
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.fonts import Fonts
 
 # Sizes of the axes, in inches. With labels, the first fills one column of a journal's page.
-SMALL, SQUARE, WIDE = (2.8, 2.0), (2.4, 2.4), (6.0, 2.0)
+SMALL, SQUARE, WIDE = (2.8, 2.0), (2.4, 2.4), (6.8, 2.0)
 CHARACTERS_PER_INCH = 13
 LONGEST_NAME = 34
 # More points than this become one image inside the figure, which keeps the file small.
 MOST_VECTOR_POINTS = 1000
 # Measures text. It is shared because matplotlib remembers sizes for each renderer.
-MEASURE = RendererAgg(1, 1, 100)
+RENDERER = RendererAgg(1, 1, 100)
+# Only wraps text, and prints nothing.
+CONSOLE = Console()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plot:
     """A figure that is yet to be drawn."""
 
@@ -34,8 +38,8 @@ class Plot:
     name: str
     title: str
     draw: Callable[["Panel"], None]
-    x: str = ""
-    y: str = ""
+    x_label: str = ""
+    y_label: str = ""
     size: tuple[float, float] = SMALL
     # What must stay with the figure wherever it is pasted.
     note: str = ""
@@ -65,13 +69,8 @@ def shortened(text: str, most: int = LONGEST_NAME) -> str:
 
 def wrapped(text: str, width: int) -> str:
     """Breaks at spaces, and inside words that fill a line, as Chinese text does."""
-    lines = [""]
-    for word in re.findall(r"\S+ ?", text):
-        for piece in chop_cells(word, width):
-            if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > width:
-                lines.append("")
-            lines[-1] += piece
-    return "\n".join(line.strip() for line in lines if line.strip())
+    lines = Text(" ".join(text.split())).wrap(CONSOLE, width)
+    return "\n".join(line.plain.strip() for line in lines if line.plain.strip())
 
 
 class Panel:
@@ -79,38 +78,38 @@ class Panel:
 
     def __init__(self, plot: Plot, fonts: Fonts) -> None:
         self.plot, self.fonts = plot, fonts
-        self.figure = Figure(figsize=plot.size, dpi=MEASURE.dpi)
+        self.figure = Figure(figsize=plot.size, dpi=RENDERER.dpi)
         self.axes: Any = self.figure.add_axes((0, 0, 1, 1))
         for axis in (self.axes.xaxis, self.axes.yaxis):
             axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-        self.keys: list[tuple[Any, str]] = []
+        self.legend_entries: list[tuple[Any, str]] = []
 
-    def name(self, text: str, most: int = LONGEST_NAME) -> str:
+    def fit_name(self, text: str, most: int = LONGEST_NAME) -> str:
         return shortened(self.fonts.drawable(text), most)
 
-    def key(self, handle: Any, text: str, detail: str = "") -> None:
-        """Adds a line to the legend."""
-        self.keys.append((handle, self.name(text, 48) + detail))
+    def add_to_legend(self, handle: Any, text: str, detail: str = "") -> None:
+        """A long `text` is shortened, and the `detail` after it never is."""
+        self.legend_entries.append((handle, self.fit_name(text, 48) + detail))
 
-    def line(self, *points: Any, key: str = "", detail: str = "", **style: Any) -> None:
-        (drawn,) = self.axes.plot(*points, **style)
-        if key:
-            self.key(drawn, key, detail)
+    def line(self, x: Any, y: Any, label: str = "", detail: str = "", **style: Any) -> None:
+        (drawn,) = self.axes.plot(x, y, **style)
+        if label:
+            self.add_to_legend(drawn, label, detail)
 
-    def dots(self, x: Any, y: Any, key: str = "", **style: Any) -> None:
+    def dots(self, x: Any, y: Any, label: str = "", **style: Any) -> None:
         usual: Any = {"marker": "o", "markersize": 3.5, "markeredgewidth": 0, "color": colours.BLUE}
         dense = {"markersize": 1.5, "rasterized": True, "alpha": 0.5, "zorder": 1.5}
         style = usual | style | {"linestyle": ""}
         self.line(x, y, **(style | dense if len(x) > MOST_VECTOR_POINTS else style))
-        if key:
-            self.key(Line2D([], [], **style), key)
+        if label:
+            self.add_to_legend(Line2D([], [], **style), label)
 
     def diagonal(self, low: float = 0, high: float = 1) -> None:
         self.line([low, high], [low, high], color=colours.PALE, linewidth=0.8, zorder=1)
 
-    def names_across(self, names: Sequence[str]) -> None:
+    def set_x_names(self, names: Sequence[str]) -> None:
         """Names at 0, 1, 2... along the horizontal axis, turned if they would touch."""
-        labels = [self.name(name) for name in names]
+        labels = [self.fit_name(name) for name in names]
         room = self.plot.size[0] * CHARACTERS_PER_INCH / len(labels)
         turned: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         style = turned if room > 3.5 else {"rotation": 90, "fontsize": 6.5}
@@ -118,11 +117,11 @@ class Panel:
         self.axes.set_xticks(range(len(labels)), labels, **({} if fits else style))
         self.axes.set_xlim(-0.5, len(labels) - 0.5)
 
-    def names_down(self, names: Sequence[str]) -> None:
-        self.axes.set_yticks(range(len(names)), [self.name(name) for name in names])
+    def set_y_names(self, names: Sequence[str]) -> None:
+        self.axes.set_yticks(range(len(names)), [self.fit_name(name) for name in names])
         self.axes.set_ylim(len(names) - 0.5, -0.5)
 
-    def whole_numbers(self, side: str) -> None:
+    def integer_ticks(self, side: str) -> None:
         getattr(self.axes, f"{side}axis").get_major_locator().set_params(
             integer=True, min_n_ticks=1
         )
@@ -141,21 +140,23 @@ class Panel:
     def finish(self, synthetic: bool) -> Bbox:
         """Adds the labels, legend and notes. Returns the box in inches that holds everything."""
         plot, axes = self.plot, self.axes
-        across, down = plot.size
+        width, height = plot.size
         for axis in (axes.xaxis, axes.yaxis):
             self._fit_numbers(axis)
-        axes.set_xlabel(self._paragraph(shortened(plot.x, 120), across * 1.2))
-        axes.set_ylabel(self._paragraph(shortened(plot.y, 120), max(down, 2) * 1.15))
+        axes.set_xlabel(self._paragraph(shortened(plot.x_label, 120), width * 1.2))
+        axes.set_ylabel(self._paragraph(shortened(plot.y_label, 120), max(height, 2) * 1.15))
         if synthetic:
-            self._remark("Synthetic data", (0, 1), 4, va="bottom", color=colours.ALERT)
-        title = self._paragraph(plot.title, max(across, 2.7))
+            self._annotate(
+                Message("figures.synthetic"), (0, 1), 4, va="bottom", color=colours.ALERT
+            )
+        title = self._paragraph(plot.title, max(width, 2.7))
         axes.set_title(title, loc="left", y=1, pad=17 if synthetic else 7)
-        box = self.figure.get_tightbbox(MEASURE)
-        if self.keys:
-            box = self._including(box, self._legend(box.y0 / down))
+        box = self.figure.get_tightbbox(RENDERER)
+        if self.legend_entries:
+            box = self._including(box, self._legend(box.y0 / height))
         if plot.note:
-            note = self._paragraph(plot.note, across * 1.2)
-            box = self._including(box, self._remark(note, (0, box.y0 / down), -4, va="top"))
+            note = self._paragraph(plot.note, width * 1.2)
+            box = self._including(box, self._annotate(note, (0, box.y0 / height), -4, va="top"))
         return box.padded(0.06)
 
     def _fit_numbers(self, axis: Any) -> None:
@@ -174,19 +175,19 @@ class Panel:
     def _paragraph(self, text: str, inches: float) -> str:
         return wrapped(self.fonts.drawable(text), round(inches * CHARACTERS_PER_INCH))
 
-    def _remark(self, text: str, at: tuple[float, float], rise: float, **style: Any) -> Any:
+    def _annotate(self, text: str, at: tuple[float, float], rise: float, **style: Any) -> Any:
         return self.axes.annotate(
             text, at, (0, rise), "axes fraction", "offset points", fontsize=7.5, **style
         )
 
     def _legend(self, top: float) -> Any:
-        handles, labels = zip(*self.keys, strict=True)
-        width = (self.plot.size[0] + 0.5) * CHARACTERS_PER_INCH * 1.15
-        columns = max(1, int(width / (max(map(cell_len, labels)) + 6)))
+        handles, labels = zip(*self.legend_entries, strict=True)
+        room = (self.plot.size[0] + 0.5) * CHARACTERS_PER_INCH * 1.15
+        columns = max(1, int(room / (max(map(cell_len, labels)) + 6)))
         return self.axes.legend(
             handles, labels, loc="upper left", bbox_to_anchor=(0, top), ncols=columns
         )
 
     def _including(self, box: Bbox, artist: Any) -> Bbox:
-        extent = artist.get_window_extent(MEASURE)
+        extent = artist.get_window_extent(RENDERER)
         return Bbox.union([box, extent.transformed(self.figure.dpi_scale_trans.inverted())])

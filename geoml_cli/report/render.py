@@ -1,18 +1,20 @@
 """Draws plots into files whose bytes depend on nothing but the plot and the fonts."""
 
-import io
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import matplotlib
 
 from geoml_cli.parallel import CAN_FORK
-from geoml_cli.parallel.crew import each_part
+from geoml_cli.parallel.worker_pool import map_parts
 from geoml_cli.report import colours
 from geoml_cli.report.fonts import Fonts, fonts_for
 from geoml_cli.report.panel import Panel, Plot
 
+PIXELS_PER_INCH = 96
 STYLE = {
     "font.size": 8.5,
     "text.parse_math": False,
@@ -46,43 +48,55 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class Drawn(NamedTuple):
-    svg: bytes
-    # In inches.
-    size: tuple[float, float]
+class SavedFigure(NamedTuple):
+    """A figure's SVG file, and its width and height on the page in pixels."""
+
+    file: str
+    data_url: str
+    width: int
+    height: int
+
+
+def data_url(path: Path) -> str:
+    """An SVG file as an image, which cannot clash with another figure's ids or styles."""
+    svg = path.read_text("utf-8")
+    svg = re.sub(r'<!--.*?-->|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :], flags=re.S)
+    svg = re.sub(r"\s+", " ", svg).replace("> <", "><")
+    return "data:image/svg+xml," + quote(svg, safe=' !"()*+,/:;<=>')
 
 
 def render(
     plots: Sequence[tuple[Path, Plot]],
-    words: str,
+    names: str,
     synthetic: bool,
     formats: Collection[str],
     jobs: int = 1,
-) -> list[Drawn]:
-    """Writes each plot beside its path, in each format. `words` holds every name in the plots."""
+) -> list[SavedFigure]:
+    """Writes each plot beside its path, in each format. `names` holds every name in the plots."""
 
-    def draw(at: int) -> Drawn:
+    def draw(at: int) -> SavedFigure:
         return _write(*plots[at], fonts, synthetic, formats)
 
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
-        fonts = fonts_for(words)
+        fonts = fonts_for(names)
         # Journals ask for TrueType in PDF, but Chinese fonts often have outlines of another kind.
         lettering = {"font.family": fonts.families, "pdf.fonttype": 3 if fonts.families[1:] else 42}
         settings: Any = STYLE | lettering
         matplotlib.rcParams.update(settings)
         # Where work cannot be forked it goes to threads, which matplotlib does not support.
-        return each_part(draw, len(plots), jobs if CAN_FORK else 1)
+        return map_parts(draw, len(plots), jobs if CAN_FORK else 1)
 
 
 def _write(
     path: Path, plot: Plot, fonts: Fonts, synthetic: bool, formats: Collection[str]
-) -> Drawn:
+) -> SavedFigure:
     panel = Panel(plot, fonts)
     plot.draw(panel)
-    box, files = panel.finish(synthetic), {}
-    for kind in (kind for kind in OPTIONS if kind == "svg" or kind in formats):
-        files[kind] = io.BytesIO()
-        panel.figure.savefig(files[kind], format=kind, bbox_inches=box, **OPTIONS[kind])
-        path.with_suffix(f".{kind}").write_bytes(files[kind].getvalue())
-    return Drawn(files["svg"].getvalue(), (box.width, box.height))
+    box = panel.finish(synthetic)
+    for kind in dict.fromkeys(["svg", *sorted(formats)]):
+        # Given a path, matplotlib would end the lines of an SVG file as the platform does.
+        with path.with_suffix(f".{kind}").open("wb") as file:
+            panel.figure.savefig(file, format=kind, bbox_inches=box, **OPTIONS[kind])
+    svg = path.with_suffix(".svg")
+    return SavedFigure(svg.name, data_url(svg), *(round(n * PIXELS_PER_INCH) for n in box.size))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from geoml_cli.runs.diff_rows import Cases, Record, prediction_changes
+from geoml_cli.runs.diff_rows import Record, RowPairs, prediction_changes, shared_models
 from geoml_cli.runs.read import Run
 
 ABSENT = "(absent)"
@@ -12,13 +12,13 @@ IN_TARGET_UNIT = {"mae", "mse", "rmse", "max_abs_error"}
 
 def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> dict[str, Any]:
     """The runs agree when metrics and predictions do. The other parts explain why they do not."""
-    cases = Cases(a, b)
-    value_tolerance = tolerance * _unit(a, cases)
-    predictions, compared = prediction_changes(a, b, cases, value_tolerance)
+    pairs = RowPairs(a, b)
+    value_tolerance = tolerance * _target_scale(a, pairs)
+    predictions, compared = prediction_changes(a, b, pairs, value_tolerance)
     metrics = [
         change
         for change in _changes(_scores(a), _scores(b))
-        if _counts(change, tolerance, value_tolerance, a.format == b.format)
+        if _exceeds_tolerance(change, tolerance, value_tolerance, a.format == b.format)
     ]
     return {
         "a": str(a.folder),
@@ -27,8 +27,8 @@ def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> d
         "tolerance": tolerance,
         "row_tolerance": row_tolerance,
         "config": _changes(a.config, b.config),
-        "data": list(cases.changes()),
-        "rows_reordered": cases.reordered,
+        "data": list(pairs.changes()),
+        "rows_reordered": pairs.reordered,
         "versions": _changes(a.provenance["versions"], b.provenance["versions"]),
         "splits_changed": _splits(a) != _splits(b),
         "params": _changes(_params(a), _params(b)),
@@ -39,15 +39,18 @@ def diff(a: Run, b: Run, tolerance: float = 1e-9, row_tolerance: float = 0) -> d
     }
 
 
-def _unit(run: Run, cases: Cases) -> float:
+def _target_scale(run: Run, pairs: RowPairs) -> float:
     """1, or less for a target in such small numbers that any tolerance would forgive all."""
     if run.metrics["classes"]:
         return 1.0
     with run.reading("data.csv"):
-        return min(1.0, 1000 * max(abs(float(row[-1])) for row in cases.rows_a))
+        largest = max(abs(float(row[-1])) for row in pairs.rows_a)
+    return min(1.0, 1000 * largest)
 
 
-def _counts(change: Record, tolerance: float, value_tolerance: float, same_format: bool) -> bool:
+def _exceeds_tolerance(
+    change: Record, tolerance: float, value_tolerance: float, same_format: bool
+) -> bool:
     a, b, steps = change["a"], change["b"], change["key"].split(".")
     if ABSENT in (a, b):
         # A measure that an older format lacks has not changed. A model that one run lacks has.
@@ -62,62 +65,51 @@ def _splits(run: Run) -> bytes:
 
 
 def _changes(a: Any, b: Any, key: str = "") -> list[Record]:
-    if isinstance(a, dict) and isinstance(b, dict):
-        return [
-            change
-            for name in a | b
-            for change in _changes(
-                a.get(name, ABSENT),
-                b.get(name, ABSENT),
-                f"{key}.{name}" if key else name,
-            )
-        ]
-    return [] if a == b else [{"key": key, "a": a, "b": b}]
+    """The values that differ within two nested mappings, by dotted key."""
+    if not (isinstance(a, dict) and isinstance(b, dict)):
+        return [] if a == b else [{"key": key, "a": a, "b": b}]
+    changes = []
+    for name in a | b:
+        inner_key = f"{key}.{name}" if key else name
+        changes += _changes(a.get(name, ABSENT), b.get(name, ABSENT), inner_key)
+    return changes
 
 
 def _scores(run: Run) -> dict[str, Any]:
-    with run.reading("metrics.json"):
-        return {
-            name: {
-                "test": model["test"],
-                "intervals": {
-                    metric: ends and dict(zip(("low", "high"), ends, strict=True))
-                    for metric, ends in model["intervals"].items()
-                },
-                "train": model["train"],
-            }
-            for name, model in run.metrics["models"].items()
+    scores = {}
+    for name, model in run.metrics["models"].items():
+        intervals = {
+            metric: ends and {"low": ends[0], "high": ends[1]}
+            for metric, ends in model["intervals"].items()
         }
+        scores[name] = {"test": model["test"], "intervals": intervals, "train": model["train"]}
+    return scores
 
 
 def _params(run: Run) -> dict[str, Any]:
     """What was chosen for the final model, by a tuner or by feature selection."""
-    with run.reading("metrics.json"):
-        return {
-            name: {**(model["tuning"] or {}).get("chosen", {}), "features": model["features"]}
-            for name, model in run.metrics["models"].items()
-        }
+    return {
+        name: {**(model["tuning"] or {}).get("chosen", {}), "features": model["features"]}
+        for name, model in run.metrics["models"].items()
+    }
 
 
-def _cells(run: Run, model: str) -> dict[tuple[str, str], int]:
+def _confusion_counts(run: Run, model: str) -> dict[tuple[str, str], int]:
     name = f"models/{model}/confusion_matrix.csv"
+    header, rows = run.rows(name)
     with run.reading(name):
-        header, rows = run.rows(name)
         return {
             (row[0], to): int(n) for row in rows for to, n in zip(header[1:], row[1:], strict=True)
         }
 
 
 def _confusion_changes(a: Run, b: Run) -> Iterator[Record]:
-    for model in a.metrics["models"] if a.metrics["classes"] and b.metrics["classes"] else []:
-        if model in b.metrics["models"]:
-            old, new = _cells(a, model), _cells(b, model)
-            for cell in old | new:
-                if (before := old.get(cell, 0)) != (after := new.get(cell, 0)):
-                    yield {
-                        "model": model,
-                        "actual": cell[0],
-                        "predicted": cell[1],
-                        "a": before,
-                        "b": after,
-                    }
+    if not (a.metrics["classes"] and b.metrics["classes"]):
+        return
+    for model in shared_models(a, b):
+        old, new = _confusion_counts(a, model), _confusion_counts(b, model)
+        for actual, predicted in old | new:
+            before, after = old.get((actual, predicted), 0), new.get((actual, predicted), 0)
+            if before != after:
+                cell = {"model": model, "actual": actual, "predicted": predicted}
+                yield cell | {"a": before, "b": after}

@@ -9,12 +9,12 @@ from geoml_cli.runs.read import Run
 Record = dict[str, Any]
 
 
-class Cases:
+class RowPairs:
     """Pairs rows by their id or, without one, by content, so an inserted row shifts no other."""
 
     def __init__(self, a: Run, b: Run) -> None:
         (head_a, self.rows_a), (head_b, self.rows_b) = a.rows("data.csv"), b.rows("data.csv")
-        self.shared = [
+        self.shared_columns = [
             (n, head_a.index(n, 1), head_b.index(n, 1))
             for n in dict.fromkeys(head_a[1:])
             if n in head_b[1:]
@@ -25,49 +25,38 @@ class Cases:
         ]
         if all(ids and len(set(ids.values())) == len(ids) for ids in self.ids):
             place = {row[1]: at for at, row in enumerate(self.rows_b)}
-            self.pairs = [
+            self.positions = [
                 (at, place[row[1]]) for at, row in enumerate(self.rows_a) if row[1] in place
             ]
         else:
-            self.pairs = _align(
-                [tuple(row[at] for _, at, _ in self.shared) for row in self.rows_a],
-                [tuple(row[at] for _, _, at in self.shared) for row in self.rows_b],
+            self.positions = _align(
+                [tuple(row[at] for _, at, _ in self.shared_columns) for row in self.rows_a],
+                [tuple(row[at] for _, _, at in self.shared_columns) for row in self.rows_b],
             )
         # A row's number in the first run, and in the second.
-        self.number_in_b = {self.rows_a[i][0]: self.rows_b[j][0] for i, j in self.pairs}
+        self.number_in_b = {self.rows_a[i][0]: self.rows_b[j][0] for i, j in self.positions}
 
-    def name(self, row: str, side: int = 1) -> Record:
+    def identify(self, row: str, side: int = 1) -> Record:
         return {"row": int(row), "id": self.ids[side].get(row)}
 
     def changes(self) -> Iterator[Record]:
-        in_a, in_b = {i for i, _ in self.pairs}, {j for _, j in self.pairs}
-        for side, rows, kept, change in (
-            (0, self.rows_a, in_a, "removed"),
-            (1, self.rows_b, in_b, "added"),
-        ):
-            for row in (row for at, row in enumerate(rows) if at not in kept):
-                yield {
-                    "change": change,
-                    **self.name(row[0], side),
-                    "column": None,
-                    "a": None,
-                    "b": None,
-                }
-        for i, j in self.pairs:
+        """The rows that were removed or added, then the cells that were edited."""
+        for side, change, rows in ((0, "removed", self.rows_a), (1, "added", self.rows_b)):
+            paired = {pair[side] for pair in self.positions}
+            for at, row in enumerate(rows):
+                if at not in paired:
+                    no_cell = dict.fromkeys(("column", "a", "b"))
+                    yield {"change": change} | self.identify(row[0], side) | no_cell
+        for i, j in self.positions:
             old, new = self.rows_a[i], self.rows_b[j]
-            for column, at_a, at_b in self.shared:
+            for column, at_a, at_b in self.shared_columns:
                 if old[at_a] != new[at_b]:
-                    yield {
-                        "change": "edited",
-                        **self.name(new[0]),
-                        "column": column,
-                        "a": old[at_a],
-                        "b": new[at_b],
-                    }
+                    cell = {"column": column, "a": old[at_a], "b": new[at_b]}
+                    yield {"change": "edited"} | self.identify(new[0]) | cell
 
     @property
     def reordered(self) -> bool:
-        return [j for _, j in sorted(self.pairs)] != sorted(j for _, j in self.pairs)
+        return [j for _, j in sorted(self.positions)] != sorted(j for _, j in self.positions)
 
 
 def _align(a: list[tuple], b: list[tuple]) -> list[tuple[int, int]]:
@@ -91,8 +80,8 @@ def _align(a: list[tuple], b: list[tuple]) -> list[tuple[int, int]]:
 
 def _predictions(run: Run, models: Sequence[str]) -> dict[tuple, tuple[str, dict[str, float]]]:
     """(model, role, repeat, row) to the prediction and its numbers. `train` repeats `final`."""
+    header, rows = run.rows("predictions.csv")
     with run.reading("predictions.csv"):
-        header, rows = run.rows("predictions.csv")
         start = header.index("predicted") + bool(run.metrics["classes"])
         return {
             (row[0], row[4], int(row[1]), row[3]): (
@@ -104,32 +93,38 @@ def _predictions(run: Run, models: Sequence[str]) -> dict[tuple, tuple[str, dict
         }
 
 
-def prediction_changes(a: Run, b: Run, cases: Cases, tolerance: float) -> tuple[list[Record], int]:
+def shared_models(a: Run, b: Run) -> list[str]:
+    return [name for name in a.metrics["models"] if name in b.metrics["models"]]
+
+
+def prediction_changes(
+    a: Run, b: Run, pairs: RowPairs, tolerance: float
+) -> tuple[list[Record], int]:
     """The predictions that changed or that only one run made, and how many there are in all."""
-    models = [name for name in a.metrics["models"] if name in b.metrics["models"]]
+    models = shared_models(a, b)
     old, new = _predictions(a, models), _predictions(b, models)
     changes = []
 
     def note(key: tuple, side: int, change: str, before: str | None, after: str | None) -> None:
         place = dict(zip(("model", "role", "repeat"), key, strict=False))
         changes.append(
-            {**place, **cases.name(key[3], side), "change": change, "a": before, "b": after}
+            {**place, **pairs.identify(key[3], side), "change": change, "a": before, "b": after}
         )
 
     for key, (before, numbers) in old.items():
-        twin = (*key[:3], cases.number_in_b.get(key[3]))
-        if twin not in new:
+        key_in_b = (*key[:3], pairs.number_in_b.get(key[3]))
+        if key_in_b not in new:
             note(key, 0, "only in a", before, None)
             continue
-        after, others = new.pop(twin)
+        after, others = new.pop(key_in_b)
         moved = any(
             not abs(value - others.get(name, float("inf"))) <= tolerance
             for name, value in numbers.items()
         )
         if before != after and (moved or a.metrics["classes"]):
-            note(twin, 1, "predicted", before, after)
+            note(key_in_b, 1, "predicted", before, after)
         elif moved:
-            note(twin, 1, "scores", before, after)
+            note(key_in_b, 1, "scores", before, after)
     for key, (after, _) in new.items():
         note(key, 1, "only in b", None, after)
     return changes, len(old) + len(new)

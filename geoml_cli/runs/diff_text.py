@@ -5,46 +5,44 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from geoml_cli.runs.tables import HEADLINES, Grid, markdown, markdown_text
+from geoml_cli.messages import Message
+from geoml_cli.runs.tables import HEADLINES, TextTable, markdown, markdown_text
 
 MOST_ROWS = 20
-TITLES = {
-    "config": "Config",
-    "data": "Data rows",
-    "versions": "Versions",
-    "params": "Chosen parameters",
-    "metrics": "Metrics",
-    "confusion": "Confusion cells",
-    "predictions": "Predictions",
-}
+PARTS = ("config", "data", "versions", "params", "metrics", "confusion", "predictions")
 
 
-def verdict(found: dict[str, Any]) -> str:
+def verdict(found: dict[str, Any]) -> Message:
     if found["agree"]:
-        return f"The results agree (tolerance {found['tolerance']:g})."
-    return (
-        f"The results differ: {len(found['metrics'])} metrics, and {len(found['predictions'])} "
-        f"of {found['predictions_compared']} predictions."
-    )
+        return Message("results.agree", tolerance=found["tolerance"])
+    counts = {part: len(found[part]) for part in ("metrics", "predictions")}
+    return Message("results.differ", **counts, compared=found["predictions_compared"])
 
 
-def sections(found: dict[str, Any]) -> Iterator[tuple[str, Grid | None]]:
-    for part, title in TITLES.items():
+def sections(found: dict[str, Any]) -> Iterator[tuple[Message, TextTable | None]]:
+    """A title and a table for each part that changed, or a sentence alone."""
+    for part in PARTS:
         if part == "versions" and found["rows_reordered"]:
-            yield "The rows are in another order.", None
+            yield Message("results.rows_reordered"), None
         if part == "params" and found["splits_changed"]:
-            yield "The splits differ, so the runs were not tested on the same rows.", None
-        if records := sorted(found[part], key=_urgency):
-            kinds = Counter(record["change"] for record in records if "change" in record)
-            counts = ", ".join(f"{kind} {n}" for kind, n in kinds.items()) or str(len(records))
-            rest = f"; the first {MOST_ROWS}, --json has all" if len(records) > MOST_ROWS else ""
+            yield Message("results.splits_changed"), None
+        if records := sorted(found[part], key=_display_order):
             shown = records[:MOST_ROWS]
             header = [key for key in shown[0] if any(record[key] is not None for record in shown)]
             rows = [[_cell(record[key], "key" in record) for key in header] for record in shown]
-            yield f"{title} ({counts}{rest})", Grid(header, rows)
+            yield _title(part, records), TextTable(header, rows)
 
 
-def _urgency(record: dict[str, Any]) -> tuple[bool, bool]:
+def _title(part: str, records: list[dict[str, Any]]) -> Message:
+    kinds = Counter(record["change"] for record in records if "change" in record)
+    counts = [f"{kind} {n}" for kind, n in kinds.items()] or len(records)
+    title = Message(f"results.part_{part}")
+    if len(records) > MOST_ROWS:
+        return Message("results.changes_cut", title=title, counts=counts, shown=MOST_ROWS)
+    return Message("results.changes", title=title, counts=counts)
+
+
+def _display_order(record: dict[str, Any]) -> tuple[bool, bool]:
     """Changed grades and headline test metrics come first."""
     if "role" in record:
         return record["change"] != "predicted", record["role"] != "test"
@@ -56,18 +54,15 @@ def _cell(value: Any, null_is_value: bool) -> str:
     if value is None:
         return "null" if null_is_value else ""
     if isinstance(value, dict):
-        return "(present)"
+        return Message("results.present")
     if isinstance(value, float):
         return f"{value:.10g}"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_markdown(found: dict[str, Any]) -> str:
-    parts = [
-        f"### {verdict(found)}\n",
-        *(f"- {side}: {markdown_text(found[side])}" for side in "ab"),
-        "",
-    ]
-    for title, grid in sections(found):
-        parts += [f"**{title}**\n", *([markdown(grid)] if grid else [])]
+    runs = [f"- {side}: {markdown_text(found[side])}" for side in "ab"]
+    parts = [f"### {verdict(found)}\n", *runs, ""]
+    for title, table in sections(found):
+        parts += [f"**{title}**\n", *([markdown(table)] if table else [])]
     return "\n".join(parts)

@@ -10,18 +10,21 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
 
+from geoml_cli.messages import index_of
 from geoml_cli.text import printable
 
 FORMAT = 2
-# A run is written under this prefix and renamed when it is whole.
+# Files are written in a folder with this prefix, and moved once they are whole.
 UNFINISHED = ".unfinished-"
-_RISKY = ("=", "+", "-", "@", "'", "\t", "\r")
+# Their sentences stay plain text, and the key `messages` lists the code and arguments of each.
+FILES_WITH_MESSAGES = ("data.json", "metrics.json")
+_FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")
 # Characters that JSON lets through although a terminal obeys them, or they split a line.
 _UNESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class Numeral(str):
-    """A number, spelt as it was in the user's file."""
+    """A number, as it was written in the user's file."""
 
     @property
     def value(self) -> float:
@@ -30,7 +33,9 @@ class Numeral(str):
 
 def guard(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
-    return "'" + text if text.startswith(_RISKY) and not isinstance(text, Numeral) else text
+    return (
+        "'" + text if text.startswith(_FORMULA_STARTS) and not isinstance(text, Numeral) else text
+    )
 
 
 def unguard(cell: str) -> str:
@@ -82,10 +87,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
+    if path.name in FILES_WITH_MESSAGES:
+        value = value | {"messages": list(index_of(value))}
     write_text(path, to_json(value, indent=2) + "\n")
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
+    """JSON that is safe to print, with null for NaN and infinity."""
     text = json.dumps(_finite(value), indent=indent, ensure_ascii=False, allow_nan=False)
     return _UNESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 

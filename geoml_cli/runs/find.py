@@ -30,13 +30,13 @@ def open_run(reference: str, out: Path) -> Run:
 def _locate(reference: str, out: Path) -> Path:
     path = Path(reference)
     if path.resolve().name.startswith(UNFINISHED):
-        raise InputError(f"{path} is left from a run that did not finish. Delete it.")
+        raise InputError("runs.unfinished", path=path)
     if reference not in _FROM_THE_END and path.is_dir() and _is_run(path.resolve()):
         return path
     folders = run_folders(out)
     if reference in _FROM_THE_END:
         if len(folders) < _FROM_THE_END[reference]:
-            raise InputError(f"There is no {reference} run in {out}. Name its folder with --out.")
+            raise InputError(f"runs.none_{reference}", out=out)
         return folders[-_FROM_THE_END[reference]]
     matches = [folder for folder in folders if folder.name == reference] or [
         folder
@@ -44,12 +44,8 @@ def _locate(reference: str, out: Path) -> Path:
         if folder.name.startswith(reference) or folder.name.partition("_")[2].startswith(reference)
     ]
     if not matches:
-        raise InputError(
-            f"'{reference}' is not a run folder, nor a run in {out}. See `geoml list`."
-        )
+        raise InputError("runs.not_found", reference=reference, out=out)
     if len(matches) > 1:
         names = listing((folder.name for folder in matches), 5)
-        raise InputError(
-            f"'{reference}' matches {len(matches)} runs: {names}. Give more of the name."
-        )
+        raise InputError("runs.ambiguous", reference=reference, count=len(matches), names=names)
     return matches[0]

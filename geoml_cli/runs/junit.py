@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
+from geoml_cli.messages import Message
 from geoml_cli.runs import tables
 from geoml_cli.runs.read import Run
 from geoml_cli.text import printable
@@ -34,13 +35,17 @@ class Outcome:
         return self.error_code or int(bool(self.missed))
 
     @property
-    def status(self) -> str:
+    def status(self) -> Message:
         if self.exit_code:
-            return {1: "gate missed", 2: "invalid"}.get(self.exit_code, "failed")
-        return ("unchanged" if self.run else "not run") if self.skipped else "done"
+            status = {1: "gate_missed", 2: "invalid"}.get(self.exit_code, "failed")
+        elif self.skipped:
+            status = "unchanged" if self.run else "not_run"
+        else:
+            status = "done"
+        return Message(f"results.status_{status}")
 
 
-def _text(value: object) -> str:
+def _xml_text(value: object) -> str:
     # XML 1.0 has no place for these two either.
     return printable(value).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
 
@@ -49,16 +54,11 @@ def junit_xml(outcomes: Sequence[Outcome]) -> bytes:
     suites = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(suites, "testsuite", name="geoml", tests=str(len(outcomes)))
     for outcome in outcomes:
-        case = ElementTree.SubElement(
-            suite,
-            "testcase",
-            name=_text(outcome.name),
-            classname=_text(outcome.config),
-            time=f"{outcome.seconds:.3f}",
-        )
+        names = {"name": _xml_text(outcome.name), "classname": _xml_text(outcome.config)}
+        case = ElementTree.SubElement(suite, "testcase", names, time=f"{outcome.seconds:.3f}")
         if outcome.exit_code:
             lines = outcome.error.split("\n") if outcome.error else outcome.missed
-            lines = [_text(line) for line in lines]
+            lines = [_xml_text(line) for line in lines]
             tag = "error" if outcome.error else "failure"
             # Some CI systems show only the message, and others only the text.
             ElementTree.SubElement(case, tag, message=" ".join(lines)).text = "\n".join(lines)
@@ -67,7 +67,7 @@ def junit_xml(outcomes: Sequence[Outcome]) -> bytes:
         if outcome.run:
             caution = f" {tables.SYNTHETIC}" if outcome.run.metrics["synthetic"] else ""
             summary = f"{outcome.run.folder}: {tables.conclusion(outcome.run.metrics)}{caution}"
-            ElementTree.SubElement(case, "system-out").text = _text(summary)
+            ElementTree.SubElement(case, "system-out").text = _xml_text(summary)
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(suites)

@@ -1,14 +1,18 @@
 """Reads run folders of format 1 in today's terms. The folder itself is never changed."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
 from geoml_cli.runs.files import fingerprint
 
 if TYPE_CHECKING:
+    from geoml_cli.config.load import LoadedConfig
     from geoml_cli.runs.read import Run
+    from geoml_cli.tables.load import Loaded
     from geoml_cli.tables.table import Table
 
 
@@ -37,17 +41,39 @@ def config(stored: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
+def rerun_config(run: "Run", given: "LoadedConfig") -> "LoadedConfig":
+    """The run's loaded config.yaml, changed to mean what it meant when the run was made."""
+    if run.format > 1:
+        return given
+    changes = {key: run.config[key] for key in ("preprocess", "models")}
+    changes["data.derive"] = run.config["data"]["derive"]
+    changes["split.identical_rows"] = run.config["split"]["identical_rows"]
+    return given.changed(changes, str(run.path("config.yaml")))
+
+
+def _note(text: str, models: Iterable[str] = ()) -> Message:
+    """Format 1 stored only the English, whose first words name the model that a note is about."""
+    arguments = {"text": text}
+    if named := [name for name in models if text.startswith(f"Model {name}:")]:
+        arguments["model"] = max(named, key=len)
+    return Message.restore(text, "runs.format_1_note", arguments)
+
+
 def data(stored: dict[str, Any]) -> dict[str, Any]:
     keys = stored["keys"]
     keys["derive"] = {name: _formula(text) for name, text in keys.get("derive", {}).items()}
     commas = any(note.startswith("Commas read as decimal marks") for note in stored["reading"])
-    return stored | {"decimal_commas": commas}
+    for finding in stored["findings"]:
+        finding["message"] = _note(finding["message"])
+    for row in stored["dropped"]:
+        row["reason"] = _note(row["reason"])
+    return stored | {"decimal_commas": commas, "reading": list(map(_note, stored["reading"]))}
 
 
 def metrics(stored: dict[str, Any]) -> dict[str, Any]:
     for model in stored["models"].values():
-        model["sets"] = None
-    return stored
+        model |= {"sets": None, "title": model["type"]}
+    return stored | {"notes": [_note(text, stored["models"]) for text in stored["notes"]]}
 
 
 def outdated_results(run: "Run") -> list[str]:
@@ -55,36 +81,30 @@ def outdated_results(run: "Run") -> list[str]:
     if run.format > 1:
         return []
     recipes = [run.json(f"models/{name}/model.json") for name in run.metrics["models"]]
-    outdated = {
-        "AUC is pooled over folds, which understates it": (
-            run.metrics["classes"] and run.metrics["split"]["folds"] > 1
-        ),
-        "scores under min_recall come from a rule that could pass over a likelier hazard": any(
-            recipe["decision"]["hazard_threshold"] is not None for recipe in recipes
-        ),
-        "out-of-bag error can leave out an oversampled or weighted class": any(
-            recipe["params"].get("bootstrap")
-            and (
-                recipe["preprocess"]["oversample"] == "random"
-                or recipe["params"].get("class_weight")
-            )
-            for recipe in recipes
-        ),
-        "charts hold derived features fixed": run.config.get("charts")
-        and run.data["keys"]["derive"],
-    }
-    return [
-        f"In this run of format 1, {problem}. `geoml rerun` corrects it."
-        for problem, applies in outdated.items()
-        if applies
-    ]
+    outdated: list[str] = []
+    if run.metrics["classes"] and run.metrics["split"]["folds"] > 1:
+        outdated.append(Message("runs.outdated_auc"))
+    if any(recipe["decision"]["hazard_threshold"] is not None for recipe in recipes):
+        outdated.append(Message("runs.outdated_min_recall"))
+    if any(map(_bags_weighted_rows, recipes)):
+        outdated.append(Message("runs.outdated_out_of_bag"))
+    if run.config.get("charts") and run.data["keys"]["derive"]:
+        outdated.append(Message("runs.outdated_charts"))
+    return outdated
+
+
+def _bags_weighted_rows(recipe: dict[str, Any]) -> bool:
+    params, oversampled = recipe["params"], recipe["preprocess"]["oversample"] == "random"
+    return bool(params.get("bootstrap") and (oversampled or params.get("class_weight")))
 
 
 def recipe(run: "Run", name: str, stored: dict[str, Any]) -> dict[str, Any]:
     """A model.json. Its hazard threshold is set again, on the hazard's own score."""
-    stored["params"] = _params(stored["params"])
-    stored["preprocess"]["target"] = "none"
-    if stored["decision"]["hazard_threshold"] is not None:
+    with run.reading(f"models/{name}/model.json"):
+        stored["params"] = _params(stored["params"])
+        stored["preprocess"]["target"] = "none"
+        has_threshold = stored["decision"]["hazard_threshold"] is not None
+    if has_threshold:
         from geoml_cli.evaluation.decision import hazard_threshold
         from geoml_cli.runs.stored_table import read_held_out, read_table
 
@@ -94,7 +114,7 @@ def recipe(run: "Run", name: str, stored: dict[str, Any]) -> dict[str, Any]:
         stored["decision"]["hazard_threshold"] = hazard_threshold(
             known.prediction.class_scores, known.actual, known.sites, decision["min_recall"]
         )
-    return stored
+    return stored | {"features": run.metrics["models"][name]["features"]}
 
 
 def check_config_unedited(run: "Run") -> None:
@@ -108,22 +128,27 @@ def check_config_unedited(run: "Run") -> None:
         sources = [source["sha256"] for source in run.provenance["sources"]]
         found = fingerprint(yaml_io.dump(run.editable_config), versions, sources)
     if found != run.provenance["fingerprint"]:
-        raise run.damaged("config.yaml", "it was changed after the run")
+        raise run.damaged("config.yaml", Message("runs.edited"))
 
 
-def inputs(run: "Run", table: "Table") -> dict[str, Any]:
-    """The columns behind derived features, read again from the run's copies of its tables."""
+def _read_again(run: "Run") -> "Loaded | None":
+    """The run's copies of its tables, read by today's rules, unless those refuse them."""
     from geoml_cli.config.data_schema import Data, Reading
     from geoml_cli.tables.load import load
 
-    if not run.data["keys"]["derive"]:
-        return {}
     split = {k: v for k, v in run.config["split"].items() if k in Reading.model_fields}
     test = Reading.model_validate(split | {"path": str(run.path(split["path"]))}) if split else None
     path = str(run.path(run.config["data"]["path"]))
-    # Without them, only a chart over a derived feature's inputs is lost, and it says so.
     with suppress(InputError):
-        again = load(Data(**run.data["keys"], path=path), test, impute=True).table
-        frame = again.inputs.reindex(table.rows)
-        return {name: column.to_numpy() for name, column in frame.items()}
-    return {}
+        return load(Data(**run.data["keys"], path=path), test, impute=True)
+    return None
+
+
+def derived(run: "Run", table: "Table") -> tuple[dict[str, str], dict[str, Any]]:
+    """`data.derive` with one name per column, and the columns behind the derived features."""
+    derive = run.data["keys"]["derive"]
+    # Without them, only a chart over a derived feature's inputs is lost, and it says so.
+    if not derive or not (again := _read_again(run)):
+        return derive, {}
+    inputs = again.table.inputs.reindex(table.rows)
+    return again.derive, {name: column.to_numpy() for name, column in inputs.items()}

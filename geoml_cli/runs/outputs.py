@@ -3,14 +3,13 @@
 import hashlib
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from geoml_cli.errors import GeomlError, InputError
-from geoml_cli.runs.files import UNFINISHED, write_json
+from geoml_cli.errors import InputError
+from geoml_cli.runs.files import write_json
+from geoml_cli.runs.publish import staging_folder
 
 RECORDS = ".geoml"
 
@@ -52,17 +51,12 @@ class Output:
             path = self.folder / name
             _check_place(path, protected)
             if not force and self.is_users(name):
-                raise InputError(
-                    f"This would overwrite {path}, which geoml did not write or which has been "
-                    "changed since. Choose another name, or add --force to replace it."
-                )
+                raise InputError("runs.would_overwrite", path=path)
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
         """A folder to write in. If all goes well, its files take the place of the earlier ones."""
-        staging = self.folder / f"{UNFINISHED}{uuid.uuid4().hex}"
-        try:
-            staging.mkdir(parents=True)
+        with staging_folder(self.folder) as staging:
             yield staging
             self.record.parent.mkdir(exist_ok=True)
             try:
@@ -71,10 +65,6 @@ class Output:
                 # Also after a failure halfway, such as a file held open by another program.
                 write_json(staging / RECORDS, dict(sorted(self.digests.items())))
                 (staging / RECORDS).replace(self.record)
-        except OSError as error:
-            raise GeomlError(f"Could not write into {self.folder}: {error.strerror}.") from None
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
 
     def _move_in(self, staging: Path) -> None:
         names = files_under(staging)
@@ -116,12 +106,12 @@ def _read_record(path: Path) -> dict[str, str | None]:
 def _check_place(path: Path, protected: Sequence[Path]) -> None:
     """`protected` holds input files and run folders."""
     if path.is_dir() or any(parent.is_file() for parent in path.parents):
-        raise InputError(f"Cannot write {path}: a folder or file is in the way. Rename either.")
+        raise InputError("runs.in_the_way", path=path)
     for folder in (*path.resolve().parents, *(path.parent.resolve() / path.name).parents):
         if all((folder / name).is_file() for name in ("metrics.json", "provenance.json")):
-            raise InputError(f"{path} is inside the run {folder}. Choose a place outside it.")
+            raise InputError("runs.inside_run", path=path, run=folder)
     if found := digest(path):
         # Compared by content, since a copied or moved table is no longer where the run says.
         inputs = [*protected, *(copy for run in protected for copy in run.glob("input/*"))]
         if found in map(digest, inputs):
-            raise InputError(f"{path} holds an input, which is never replaced. Use another name.")
+            raise InputError("runs.holds_input", path=path)

@@ -9,11 +9,15 @@ from pathlib import Path
 
 from geoml_cli.runs.files import content_digest, count_lines, write_json
 from geoml_cli.tables.table import Source
-from geoml_cli.versions import result_versions
 
 
 def write_provenance(
-    folder: Path, config_file: Path, sources: Sequence[Source], started: datetime, fingerprint: str
+    folder: Path,
+    config_file: Path,
+    sources: Sequence[Source],
+    versions: dict[str, str],
+    started: datetime,
+    fingerprint: str,
 ) -> None:
     finished = datetime.now(UTC)
     results = [path for path in sorted(folder.rglob("*")) if _is_result(path.relative_to(folder))]
@@ -26,7 +30,7 @@ def write_provenance(
             {"path": str(source.path), "sha256": hashlib.sha256(source.content).hexdigest()}
             for source in sources
         ],
-        "versions": {"python": platform.python_version(), **result_versions()},
+        "versions": {"python": platform.python_version(), **versions},
         "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
         "git_commit": _git_commit(config_file.parent),
         "fingerprint": fingerprint,

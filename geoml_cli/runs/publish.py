@@ -6,7 +6,8 @@ import shutil
 import sys
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,9 +21,7 @@ def check_writable(out: Path, option: str = "--out") -> None:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {out} ({error.strerror}). Choose another folder with {option}."
-        ) from None
+        raise InputError("runs.unwritable", out=out, reason=error.strerror, option=option) from None
 
 
 def check_encodable(names: Iterable[str]) -> None:
@@ -32,23 +31,27 @@ def check_encodable(names: Iterable[str]) -> None:
         try:
             folder_name(name).encode(encoding)
         except UnicodeEncodeError:
-            raise InputError(
-                f"'{name}' cannot be part of a file name in this locale's encoding, {encoding}. "
-                "Set PYTHONUTF8=1, or use a UTF-8 locale."
-            ) from None
+            raise InputError("runs.unencodable", name=name, encoding=encoding) from None
+
+
+@contextmanager
+def staging_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder to write in. Whatever is not moved out of it in the block is deleted."""
+    staging = parent / f"{UNFINISHED}{uuid.uuid4().hex}"
+    try:
+        staging.mkdir(parents=True)
+        yield staging
+    except OSError as error:
+        raise GeomlError("runs.write_failed", folder=parent, reason=error.strerror) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def publish(out: Path, name: str, write: Callable[[Path], None]) -> Path:
     """Calls `write` on a hidden folder, then renames that to `<UTC timestamp>_<name>`."""
-    staging = out / f"{UNFINISHED}{uuid.uuid4().hex}"
-    try:
-        staging.mkdir()
+    with staging_folder(out) as staging:
         write(staging)
         return _rename(staging, folder_name(name))
-    except OSError as error:
-        raise GeomlError(f"Could not write the run to {out}: {error.strerror}.") from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def folder_name(name: str) -> str:

@@ -2,15 +2,20 @@
 
 import csv
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geoml_cli.errors import InputError
+from geoml_cli.messages import Message, restore_all
 from geoml_cli.runs import migrate
-from geoml_cli.runs.files import FORMAT, content_digest, count_lines, unguard
+from geoml_cli.runs.files import FILES_WITH_MESSAGES, FORMAT, content_digest, count_lines, unguard
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _REQUIRED = {
     "metrics.json": "task name rows classes synthetic split models comparison gates notes",
@@ -18,28 +23,31 @@ _REQUIRED = {
     "config.json": "data models split",
     "provenance.json": "versions lines fingerprint",
 }
+_BAD_CONTENT = (ValueError, LookupError, TypeError, AttributeError, RecursionError, csv.Error)
 
 
 class Run:
+    """A run folder. An older format is read in today's terms."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def damaged(self, name: str, problem: object) -> InputError:
-        return InputError(
-            f"{self.folder / name}: this file of the run is damaged ({problem}). "
-            "Restore it from a copy, or run the config again."
-        )
+        return InputError("runs.damaged", path=self.folder / name, problem=problem)
 
     def path(self, name: str) -> Path:
         """A file of this run. A folder from someone else cannot point outside itself."""
         path = self.folder / name
         if ".." in Path(name).parts or Path(name).is_absolute():
-            raise self.damaged(name, "it lies outside the run folder")
+            raise self.damaged(name, Message("runs.outside_folder"))
         return path
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
-        """Blames `name` for content that is not what the format promises."""
+        """Blames `name` for content that is not what the format promises.
+
+        Only parse and look up inside the block: an error in other code would be blamed too.
+        """
         try:
             yield self.path(name)
         except OSError as error:
@@ -47,21 +55,14 @@ class Run:
             if error.filename is None:
                 raise
             raise self.damaged(name, error.strerror) from None
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            RecursionError,
-            csv.Error,
-        ) as error:
-            if self.is_as_written(name):
+        except _BAD_CONTENT as error:
+            if self._matches_digest(name):
                 raise  # the file is sound, so the fault is geoml's
-            missing = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise self.damaged(name, missing) from None
+            problem = Message("runs.lacks", key=error) if isinstance(error, KeyError) else error
+            raise self.damaged(name, problem) from None
 
-    def is_as_written(self, name: str) -> bool:
-        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+    def _matches_digest(self, name: str) -> bool:
+        with suppress(OSError, *_BAD_CONTENT):
             digests = json.loads(self.path("provenance.json").read_bytes())["digests"]
             return content_digest(self.path(name)) == digests[name]
         return False
@@ -72,54 +73,64 @@ class Run:
         for name in names or recorded:
             with self.reading(name) as path:
                 if name in recorded and content_digest(path) != recorded[name]:
-                    raise self.damaged(name, "it was changed after the run")
+                    raise self.damaged(name, Message("runs.edited"))
 
     def has(self, name: str) -> bool:
         return self.path(name).is_file()
 
     def json(self, name: str) -> dict[str, Any]:
+        """A JSON file as it was written, with its messages restored."""
         with self.reading(name) as path:
             value = json.loads(path.read_bytes())
             if name == "metrics.json" and value["format"] > FORMAT:
                 raise InputError(
-                    f"{path}: this run has format {value['format']}, but this geoml reads up to "
-                    f"format {FORMAT}. Upgrade geoml to open it."
+                    "runs.newer_format", path=path, found=value["format"], known=FORMAT
                 )
+            if name in FILES_WITH_MESSAGES:
+                restore_all(value, value.pop("messages", []))
             return {key: value[key] for key in _REQUIRED.get(name, "").split()} | value
 
     def rows(self, name: str) -> tuple[list[str], list[list[str]]]:
         """A CSV file's header and rows, as the text that was written."""
         with self.reading(name) as path, path.open(encoding="utf-8-sig", newline="") as file:
             header, *rows = ([unguard(cell) for cell in row] for row in csv.reader(file))
-            for line, row in enumerate(rows, 2):
-                if len(row) != len(header):
-                    raise ValueError(f"row {line} has {len(row)} cells, not {len(header)}")
-            return header, rows
+        for line, row in enumerate(rows, 2):
+            if len(row) != len(header):
+                problem = Message("runs.row_length", row=line, found=len(row), expected=len(header))
+                raise self.damaged(name, problem)
+        return header, rows
 
-    def columns(self, name: str) -> dict[str, Sequence[str]]:
+    def frame(self, name: str, text: Collection[str] = ()) -> "pd.DataFrame":
+        """A whole CSV file, under its header as written, in which a name may be repeated.
+
+        The columns named in `text` stay text. The others are numbers where they can be, exactly
+        as written, with NaN for an empty cell.
+        """
+        import pandas as pd
+
         header, rows = self.rows(name)
-        return dict(
-            zip(header, zip(*rows, strict=True) if rows else [()] * len(header), strict=True)
-        )
+        cells = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
+        columns = {
+            at: cells[at].astype(str) if title in text else _numbers_or_text(cells[at])
+            for at, title in enumerate(header)
+        }
+        return pd.DataFrame(columns).set_axis(header, axis="columns")
 
-    @cached_property
+    @property
     def format(self) -> int:
-        return self._stored_metrics["format"]
-
-    @cached_property
-    def _stored_metrics(self) -> dict[str, Any]:
-        return self.json("metrics.json")
+        return self.metrics["format"]
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
+        stored = self.json("metrics.json")
         with self.reading("metrics.json"):
-            stored = self._stored_metrics
-            return stored if self.format > 1 else migrate.metrics(stored)
+            _check_metrics(stored)
+        return stored if stored["format"] > 1 else migrate.metrics(stored)
 
     @cached_property
     def data(self) -> dict[str, Any]:
+        stored = self.json("data.json")
         with self.reading("data.json"):
-            stored = self.json("data.json")
             return stored if self.format > 1 else migrate.data(stored)
 
     @cached_property
@@ -135,11 +146,9 @@ class Run:
             return migrate.config(self.editable_config)
 
     def recipe(self, model: str) -> dict[str, Any]:
-        name = f"models/{model}/model.json"
-        with self.reading(name):
-            return (
-                self.json(name) if self.format > 1 else migrate.recipe(self, model, self.json(name))
-            )
+        """All that is needed to fit a model again: its model.json."""
+        stored = self.json(f"models/{model}/model.json")
+        return stored if self.format > 1 else migrate.recipe(self, model, stored)
 
     @cached_property
     def editable_config(self) -> dict[str, Any]:
@@ -159,7 +168,9 @@ class Run:
             with self.reading(name) as path:
                 # JSON shows its own damage when it is parsed, and may have been reformatted.
                 if (found := count_lines(path)) != lines and path.suffix == ".csv":
-                    raise ValueError(f"it has {found} lines, not {lines}")
+                    raise self.damaged(
+                        name, Message("runs.line_count", found=found, expected=lines)
+                    )
         return self
 
     def check_inputs(self) -> None:
@@ -169,4 +180,24 @@ class Run:
             names = [section["path"] for section in sections if "path" in section]
             absent = [name for name in names if not self.has(name)]
         if absent:
-            raise self.damaged(absent[0], "it is missing")
+            raise self.damaged(absent[0], Message("runs.missing"))
+
+
+def _check_metrics(metrics: dict[str, Any]) -> None:
+    """Looks up what commands rely on, so that damage shows here and not in their own code."""
+    best, metric = itemgetter("best", "metric")(metrics["comparison"])
+    _ = metrics["models"][best]["test"][metric]
+    _ = [gate["passed"] for gate in metrics["gates"]]
+    _ = [note.strip() for note in metrics["notes"]]
+    for model in metrics["models"].values():
+        itemgetter("type", "params", "features", "tuning", "test", "train")(model)
+        if any(ends and len(ends) != 2 for ends in model["intervals"].values()):
+            raise ValueError(Message("runs.interval_ends"))
+
+
+def _numbers_or_text(cells: "pd.Series") -> "pd.Series":
+    # Unlike pandas.to_numeric, astype reads every float back to its last digit.
+    for kind in (int, float):
+        with suppress(ValueError, OverflowError):
+            return cells.mask(cells == "").astype(kind)
+    return cells.astype(str)

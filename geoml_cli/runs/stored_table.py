@@ -1,5 +1,6 @@
 """data.csv and data.json: the table as a run used it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 from geoml_cli.config.data_schema import Data
 from geoml_cli.evaluation.conformal import HeldOut
 from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.messages import Message
 from geoml_cli.runs import migrate
 from geoml_cli.runs.files import write_csv, write_json
 from geoml_cli.runs.read import Run
@@ -18,6 +20,7 @@ from geoml_cli.tables.table import Finding, Table, as_column, make_table
 
 
 def describe(table: Table, data: Data, loaded: Loaded, findings: list[Finding]) -> dict[str, Any]:
+    """The content of data.json."""
     counts = np.bincount(table.y, minlength=len(table.classes)).tolist() if table.classes else []
     return {
         "task": table.task,
@@ -51,39 +54,41 @@ def write_table(folder: Path, table: Table, description: dict[str, Any]) -> None
     columns: list[tuple[str, Any]] = [("row", table.rows), *(pair for pair in named if pair[0])]
     for name, values in zip(table.features, table.X.T, strict=True):
         levels = table.categories.get(name)
-        columns.append((name, values if levels is None else spelt(values, levels)))
-    columns.append((table.target, spelt(table.y, table.classes)))
+        columns.append((name, values if levels is None else as_labels(values, levels)))
+    columns.append((table.target, as_labels(table.y, table.classes)))
     write_csv(folder / "data.csv", [name for name, _ in columns], [[c for _, c in columns]])
     if len(table.inputs.columns):
         write_csv(folder / "inputs.csv", list(table.inputs), [table.inputs.to_numpy().T])
     write_json(folder / "data.json", description)
 
 
-def spelt(values: np.ndarray, names: tuple[str, ...]) -> Any:
-    """Indices as their names; measured values, which have none, as they are."""
-    return [names[int(v)] if v == v else "" for v in values.tolist()] if names else values
+def as_labels(values: np.ndarray, labels: Sequence[str]) -> Any:
+    """Indices (n,) as their labels, with "" for NaN. Without labels, the values as they are."""
+    return [labels[int(v)] if v == v else "" for v in values.tolist()] if labels else values
 
 
-def numbered(cells: Any, names: tuple[str, ...] | list[str]) -> np.ndarray:
-    """The reverse of `spelt`."""
-    index = {name: at for at, name in enumerate(names)}
-    return np.array([np.nan if not c else index[c] if names else float(c) for c in cells])
+def as_numbers(cells: pd.Series, labels: Sequence[str] = ()) -> np.ndarray:
+    """The reverse of `as_labels`, as floats (n,)."""
+    if labels:
+        index = {"": np.nan} | {label: at for at, label in enumerate(labels)}
+        return np.array([index[cell] for cell in cells], dtype=float)
+    return cells.astype(object).mask(cells == "").to_numpy(float)
 
 
 def read_predictions(
     run: Run, file: str, table: Table, **only: str
 ) -> tuple[np.ndarray, Prediction]:
-    """The positions in the table, and the predictions, of a file's matching rows."""
+    """The positions in the table, and the predictions, of a file's rows that match `only`."""
+    frame = run.frame(file, text=[*only, "predicted"])
+    position_of = {row: at for at, row in enumerate(table.rows.tolist())}
     with run.reading(file):
-        header, rows = run.rows(file)
         for column, value in only.items():
-            at = header.index(column)
-            rows = [row for row in rows if row[at] == value]
-        cells = dict(zip(header, zip(*rows, strict=True), strict=True))
-        place = {row: at for at, row in enumerate(table.rows.tolist())}
-        scores = [numbered(cells[f"score_{grade}"], ()) for grade in table.classes]
-        predicted = numbered(cells["predicted"], table.classes)
-        positions = np.array([place[int(row)] for row in cells["row"]])
+            frame = frame[frame[column] == value]
+        scores = [as_numbers(frame[f"score_{grade}"]) for grade in table.classes]
+        predicted = as_numbers(frame["predicted"], table.classes)
+        positions = np.array([position_of[int(row)] for row in frame["row"]])
+    if frame.empty:
+        raise run.damaged(file, Message("runs.no_predictions"))
     return positions, Prediction(predicted, np.column_stack(scores) if scores else None)
 
 
@@ -98,33 +103,37 @@ def read_held_out(run: Run, model: str, table: Table) -> HeldOut:
 
 
 def read_table(run: Run) -> Table:
+    """The table that the run used, with the columns behind its derived features."""
     table = _read_features(run)
     if run.format == 1:
-        return replace(table, inputs=pd.DataFrame(migrate.inputs(run, table), table.rows))
-    with run.reading("inputs.csv"):
-        cells = run.columns("inputs.csv") if run.has("inputs.csv") else {}
-        inputs = {name: numbered(column, ()) for name, column in cells.items()}
+        run.data["keys"]["derive"], inputs = migrate.derived(run, table)
         return replace(table, inputs=pd.DataFrame(inputs, table.rows))
+    if not run.has("inputs.csv"):
+        return table
+    with run.reading("inputs.csv"):
+        return replace(table, inputs=run.frame("inputs.csv").astype(float).set_axis(table.rows))
 
 
 def _read_features(run: Run) -> Table:
     about = run.data
+    names = [*about["features"], about["target"]]
+    labels = about["categories"] | {about["target"]: about["classes"]}
+    origin_keys = [key for key in ("id", "group") if about[key]]
+    text = [about[key] for key in origin_keys] + [name for name in labels if labels[name]]
+    # Columns go by position, since an id may also be a feature, and a feature be named `row`.
+    columns = [column for _, column in run.frame("data.csv", text).items()]
     with run.reading("data.csv"):
-        columns = list(zip(*run.rows("data.csv")[1], strict=True))
-        names = [*about["features"], about["target"]]
-        labels = about["categories"] | {about["target"]: about["classes"]}
-        values = {
-            name: as_column(
-                numbered(cells, labels.get(name, ())),
-                labels.get(name, ()),
-                name == about["target"] and about["ordered"],
-            )
-            for name, cells in zip(names, columns[-len(names) :], strict=True)
+        rows = columns[0].to_numpy(int)
+        origins: dict[str, Any] = {key: list(columns[at]) for at, key in enumerate(origin_keys, 1)}
+        numbers = {
+            name: as_numbers(cells, labels.get(name, ()))
+            for name, cells in zip(names, columns[1 + len(origin_keys) :], strict=True)
         }
-        rows = np.array(columns[0], dtype=int)
-        origins = {
-            "in_test_file": np.arange(len(rows)) >= len(rows) - about["test_file_rows"],
-            "id": columns[1] if about["id"] else None,
-            "group": columns[2 if about["id"] else 1] if about["group"] else None,
-        }
-        return make_table(rows, values, origins, {})
+    origins = {
+        "in_test_file": np.arange(len(rows)) >= len(rows) - about["test_file_rows"]
+    } | origins
+    values = {
+        name: as_column(column, labels.get(name, ()), name == about["target"] and about["ordered"])
+        for name, column in numbers.items()
+    }
+    return make_table(rows, values, origins, {})

@@ -4,70 +4,75 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from geoml_cli.config.data_schema import Data
+from geoml_cli.messages import Message
 from geoml_cli.section import Task
-from geoml_cli.tables import summary_rows
 from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.labels import read_classes, read_labels
-from geoml_cli.tables.table import DroppedRow
+from geoml_cli.tables.read.cells import tidy
+from geoml_cli.tables.table import DroppedRow, Source
 from geoml_cli.text import listing
 
 
 @dataclass(frozen=True)
 class Cases:
+    source: Source
     columns: Columns
     # Positions among the sheet's rows.
     rows: np.ndarray
-    # By column name: floats, or labels in an array of objects.
+    # The target and the features: floats, or labels in an array of objects.
     values: dict[str, np.ndarray]
+    # As `Table.origins`, with the row's number among this file's data rows as `row`.
+    origins: pd.DataFrame
     dropped: list[DroppedRow]
 
 
-def rows_without_summary(columns: Columns) -> tuple[np.ndarray, dict[int, str]]:
-    """The rows that are cases, and the reasons for dropping the others."""
-    keep = columns.origin.reading.keep_summary_rows
-    found = {} if keep else summary_rows.find_summary_rows(columns)
-    reasons = {row: f"{summary_rows.REASON} ({kind})" for row, kind in found.items()}
-    return np.arange(len(columns.sheet.rows) - len(found)), reasons
-
-
 def read_cases(
+    source: Source,
     columns: Columns,
     data: Data,
     task: Task,
-    selection: tuple[np.ndarray, dict[int, str]],
+    summaries: Mapping[int, Message],
     *,
     impute: bool,
 ) -> Cases:
-    rows, reasons = selection[0], dict(selection[1])
-    drop, sheet = columns.origin.reading.drop_incomplete, columns.sheet
+    """Reads the rows above the `summaries`, and drops or refuses those with gaps."""
+    sheet, section = columns.sheet, columns.origin.section
+    drop = columns.origin.reading.drop_incomplete
+    fix_drop = Message("tables.fix_drop", section=section, setting="true")
+    rows, reasons = np.arange(len(sheet) - len(summaries)), dict(summaries)
     target = read_target(columns, data, task, rows)
-    labelled = ~is_missing(target)
     if not drop:
-        refuse_gaps(columns, rows, {data.target: target}, _dropping(columns, "target"))
-    reasons |= dict.fromkeys(rows[~labelled].tolist(), f"no value for {data.target}")
+        fix = Message("tables.fix_drop", section=section, setting="target")
+        refuse_gaps(columns, rows, {data.target: target}, fix)
+    reasons |= _incomplete_rows(rows, {data.target: target})
+    labelled = ~pd.isna(target)
     rows = rows[labelled]
     values = {data.target: target[labelled], **read_features(columns, data, rows)}
+    origins = pd.DataFrame({"row": sheet.row_numbers[rows], "line": sheet.cells.index[rows]})
+    origins = origins.assign(source=source.stored_name, in_test_file=source.is_test)
+    if data.id and columns.has(data.id):
+        origins["id"] = [tidy(cell) for cell in columns.texts(data.id, rows)]
     if data.group and columns.has(data.group):
         groups = np.array(read_labels(columns, data.group, rows, absent={""}), object)
+        origins["group"] = groups
         if drop is not True:
-            refuse_gaps(columns, rows, {data.group: groups}, _dropping(columns, "true"))
-        values[group_key(data.group)] = groups
+            refuse_gaps(columns, rows, {data.group: groups}, fix_drop)
+        reasons |= _incomplete_rows(rows, {data.group: groups})
     if drop is True:
-        complete, lacking = _complete_rows(values, rows)
-        rows, values = rows[complete], {name: column[complete] for name, column in values.items()}
-        reasons |= lacking
+        reasons |= _incomplete_rows(rows, values)
     elif not impute:
-        fix = f"Set `preprocess.impute: median` to fill gaps. {_dropping(columns, 'true')}"
-        refuse_gaps(columns, rows, values, fix)
-    dropped = [DroppedRow(sheet.rows[row], sheet.lines[row], why) for row, why in reasons.items()]
-    return Cases(columns, rows, values, sorted([*sheet.dropped, *dropped], key=lambda d: d.row))
-
-
-def group_key(name: str) -> str:
-    """Where `Cases.values` keeps the groups, since their column may also be a number feature."""
-    return f"the group, {name}"
+        refuse_gaps(columns, rows, values, Message("tables.fix_impute", alternative=fix_drop))
+    kept = ~np.isin(rows, list(reasons))
+    dropped = [
+        DroppedRow(int(sheet.row_numbers[row]), sheet.lines[row], why)
+        for row, why in reasons.items()
+    ]
+    dropped = sorted([*sheet.dropped, *dropped], key=lambda row: row.row)
+    values = {name: column[kept] for name, column in values.items()}
+    return Cases(source, columns, rows[kept], values, origins[kept], dropped)
 
 
 def read_target(columns: Columns, data: Data, task: Task, rows: np.ndarray) -> np.ndarray:
@@ -86,37 +91,25 @@ def read_features(columns: Columns, data: Data, rows: np.ndarray) -> dict[str, n
     }
 
 
-def is_missing(values: np.ndarray) -> np.ndarray:
-    if values.dtype == object:
-        return np.array([label is None for label in values], bool)
-    return np.isnan(values)
-
-
 def refuse_gaps(
-    columns: Columns, rows: np.ndarray, values: Mapping[str, np.ndarray], fix: str
+    columns: Columns, rows: np.ndarray, values: Mapping[str, np.ndarray], fix: Message
 ) -> None:
     """Raises an error that names the first missing cell, if there is one."""
-    gaps = np.column_stack([is_missing(column) for column in values.values()])
+    gaps = np.column_stack([pd.isna(column) for column in values.values()])
     if gaps.any():
         position, column = np.argwhere(gaps)[0]
         name = columns.first_gap(list(values)[column], rows[position])
         others = int(gaps.any(axis=1).sum()) - 1
-        also = f" (other rows with a gap: {others})" if others else ""
-        raise columns.cell_error(name, rows[position], f"is a missing value{also}. {fix}")
+        code = "tables.gaps" if others else "tables.gap"
+        raise columns.cell_error(name, rows[position], code, others=others, fix=fix)
 
 
-def _dropping(columns: Columns, setting: str) -> str:
-    return f"Set `{columns.origin.key('drop_incomplete')}: {setting}` to drop such rows."
-
-
-def _complete_rows(
-    values: Mapping[str, np.ndarray], rows: np.ndarray
-) -> tuple[np.ndarray, dict[int, str]]:
+def _incomplete_rows(rows: np.ndarray, values: Mapping[str, np.ndarray]) -> dict[int, Message]:
     names = np.array(list(values), object)
-    gaps = np.column_stack([is_missing(column) for column in values.values()])
-    incomplete = np.asarray(gaps.any(axis=1))
-    reasons = {
-        int(rows[position]): f"no value for {listing(names[gaps[position]], 4)}"
-        for position in np.flatnonzero(incomplete)
+    gaps = np.column_stack([pd.isna(column) for column in values.values()])
+    return {
+        int(rows[position]): Message(
+            "tables.incomplete_row", columns=listing(names[gaps[position]], 4)
+        )
+        for position in np.flatnonzero(gaps.any(axis=1))
     }
-    return ~incomplete, reasons

@@ -1,29 +1,33 @@
 """Public case histories, downloaded once and checked against their SHA-256."""
 
 import hashlib
+import logging
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from geoml_cli.errors import ConfigKeyError, GeomlError
-from geoml_cli.text import printable, suggestion
+from geoml_cli.messages import Message
+from geoml_cli.text import suggestion
 
 CACHE_SETTING = "GEOML_CACHE"
 MIRROR_SETTING = "GEOML_MIRROR"
-_NO_LICENCE = "none stated"
+_NO_LICENCE = Message("tables.no_licence")
 
 
 @dataclass(frozen=True)
 class Dataset:
     name: str
-    about: str
     credit: str
     licence: str
     repository: str
     commit: str
     path: str
     sha256: str
+
+    @property
+    def about(self) -> Message:
+        return Message(f"tables.about_{self.name}")
 
     @property
     def file_name(self) -> str:
@@ -39,7 +43,6 @@ class Dataset:
 _DATASETS = (
     Dataset(
         "rockburst_zhou2016",
-        "246 rockburst cases in four grades",
         "Zhou, Li and Mitri 2016, doi:10.1061/(ASCE)CP.1943-5487.0000553",
         _NO_LICENCE,
         "xuruibaba/seaborn-data",
@@ -49,7 +52,6 @@ _DATASETS = (
     ),
     Dataset(
         "stope_mathews",
-        "426 open stopes on the Mathews stability graph",
         "Mathews 1980, Nickson 1992, Trueman 1997 and others",
         _NO_LICENCE,
         "HuangBuddy/Enhancing-Open-Stope-Stability-Prediction",
@@ -59,7 +61,6 @@ _DATASETS = (
     ),
     Dataset(
         "tunnel_tsp_s1s2",
-        "44 tunnel sections with seismic velocities and rock grade",
         "TSP forecasts of the Laoying tunnel",
         _NO_LICENCE,
         "Tim4Can/iS3-Lab2",
@@ -69,7 +70,6 @@ _DATASETS = (
     ),
     Dataset(
         "tunnel_squeezing",
-        "117 tunnel sections in three squeezing classes",
         "Cases compiled from the literature",
         "MIT",
         "zexxr/Tunnel-Squeezing-Classification",
@@ -79,7 +79,6 @@ _DATASETS = (
     ),
     Dataset(
         "lateral_spreading",
-        "6,505 sites with or without lateral spreading",
         "Durante and Rathje 2021, doi:10.1177/87552930211004613",
         "MIT",
         "geoelements/xai-lateral-spreading",
@@ -89,7 +88,6 @@ _DATASETS = (
     ),
     Dataset(
         "seismic_bumps",
-        "2,578 coal-mine shifts, 170 followed by a strong seismic bump",
         "Sikora and Wrobel 2010",
         "PDDL",
         "datasets/seismic-bumps",
@@ -117,14 +115,16 @@ def is_cached(dataset: Dataset) -> bool:
 def fetch(name: str, key: str = "data.dataset") -> Path:
     """The table's file in the cache, downloaded if it is absent or altered."""
     if name not in DATASETS:
-        raise ConfigKeyError(key, f"'{name}' is not in the catalogue. {suggestion(name, DATASETS)}")
+        raise ConfigKeyError(
+            key, "tables.not_in_catalogue", name=name, hint=suggestion(name, DATASETS)
+        )
     dataset = DATASETS[name]
     path = cache_folder() / dataset.file_name
     if not is_cached(dataset):
-        notice = (
-            f"Downloading {name} to {path}. Credit: {dataset.credit}. Licence: {dataset.licence}."
+        terms = {"credit": dataset.credit, "licence": dataset.licence}
+        logging.getLogger("geoml").info(
+            Message("tables.downloading", name=name, path=path, **terms)
         )
-        print(printable(notice), file=sys.stderr)
         _download(dataset, path)
     return path
 
@@ -136,9 +136,9 @@ def _download(dataset: Dataset, path: Path) -> None:
     try:
         pooch.retrieve(dataset.url, f"sha256:{dataset.sha256}", path.name, path.parent)
     except (OSError, ValueError) as error:
-        altered = "SHA256" in str(error)
-        reason = "the file that arrived has another SHA-256" if altered else type(error).__name__
+        altered = "SHA256" in str(error)  # pooch has no error class for it
+        reason = Message("tables.download_altered") if altered else type(error).__name__
+        where = {"url": dataset.url, "path": path, "file": path.name}
         raise GeomlError(
-            f"Could not download {dataset.name} ({reason}). Get {dataset.url} another way and save "
-            f"it as {path}, or set {MIRROR_SETTING} to an address that serves {path.name}."
+            "tables.download_failed", name=dataset.name, reason=reason, **where
         ) from error

@@ -1,27 +1,30 @@
 """A sheet's columns by the config's names, as numbers or as text."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geoml_cli import formula
 from geoml_cli.config.data_schema import Data, Reading
 from geoml_cli.errors import ConfigKeyError, InputError
-from geoml_cli.tables.cells import Names, match_key, mostly_numeric, tidy
-from geoml_cli.tables.decimal_mark import DecimalMarks
-from geoml_cli.tables.numbers import LARGEST, NumberReader, Unreadable, plain_numbers
-from geoml_cli.tables.sheet import Sheet
+from geoml_cli.messages import Message
+from geoml_cli.tables.read.cells import Names, match_key, mostly_numeric, tidy
+from geoml_cli.tables.read.decimal_mark import DecimalMarks
+from geoml_cli.tables.read.numbers import LARGEST, NumberReader, Unreadable, plain_numbers
+from geoml_cli.tables.read.sheet import Sheet
 from geoml_cli.text import listing, suggestion
 
 
 class CellError(InputError):
     """A cell that cannot be used as it is, with the reading key that would settle it."""
 
-    def __init__(self, place: str, cell: str, problem: str, key: str | None = None) -> None:
+    def __init__(self, place: str, cell: str, problem: Message, key: str | None = None) -> None:
         super().__init__("text.at", place=place, problem=problem)
         self.place, self.cell, self.problem, self.key = place, cell, problem, key
 
@@ -32,7 +35,7 @@ def formula_inputs(derive: Mapping[str, str]) -> dict[str, list[str]]:
         try:
             inputs[name] = formula.names_in(expression)
         except InputError as error:
-            raise ConfigKeyError(f"data.derive.{name}", str(error)) from error
+            raise ConfigKeyError(f"data.derive.{name}", error.message) from error
     return inputs
 
 
@@ -45,7 +48,7 @@ def resolve_constants(data: Data, sheet: Sheet) -> dict[str, str]:
         try:
             resolved[name] = formula.with_constants(expression, [*sorted(known), *resolved])
         except InputError as error:
-            raise ConfigKeyError(f"data.derive.{name}", str(error)) from error
+            raise ConfigKeyError(f"data.derive.{name}", error.message) from error
     return resolved
 
 
@@ -61,30 +64,36 @@ def file_inputs(derive: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
 class Columns:
     """Finds columns through `columns` and `derive`. `rows` are positions among the sheet's rows.
 
-    A file other than the `main` one may use a column's name or either header, and give a derived
-    column directly. `decimal_commas` says that the main file had them.
+    Any file but the main one comes with whether that had `decimal_commas`. It may use a column's
+    name or the main file's header, and give a derived column directly.
     """
 
     def __init__(
-        self, sheet: Sheet, data: Data, *, main: bool = False, decimal_commas: bool = False
+        self, sheet: Sheet, data: Data, main: bool = True, decimal_commas: bool = False
     ) -> None:
         self.sheet, self.origin = sheet, sheet.origin
         self.headers = sheet.header.names
         self.derive = resolve_constants(data, sheet) if main else data.derive
         self._inputs, self._file_inputs = formula_inputs(self.derive), file_inputs(self.derive)
         self._raw_keys = {match_key(raw) for names in self._file_inputs.values() for raw in names}
-        self._main, self._main_headers = main, data.columns
-        self._alike: dict[str, set[str]] = {}
+        self.is_main, self._main_headers = main, data.columns
         named = [data.target, *data.features, *self.derive]
-        for name in wanted_headers(named, self.derive, data.columns):
-            self._alike.setdefault(match_key(name), set()).add(name)
+        self._config_names = {
+            name: match_key(name)
+            for name in sorted(wanted_headers(named, self.derive, data.columns))
+        }
         self._names = (Names.of(self.headers), sheet.header.short_names())
         self._marks = DecimalMarks(sheet, decimal_commas)
         self._plain: dict[int, tuple[np.ndarray, str | None]] = {}
         self._derived: dict[str, np.ndarray] = {}
         self._sources = cache(self._find_sources)
         self._keys_used: dict[str, dict[str, None]] = {}
-        self.used: set[int] = set()
+        # The position of the column behind each name that was required.
+        self.required: dict[str, int] = {}
+
+    @property
+    def used(self) -> set[int]:
+        return set(self.required.values())
 
     def read_as(self, reading: Reading) -> "Columns":
         """The same columns under other keys for ranges, bounds and marks."""
@@ -96,17 +105,14 @@ class Columns:
         """The position of a column that the file itself holds."""
         own = self.origin.reading.columns
         spellings = [own[name]] if name in own else []
-        if not self._main or not spellings:
+        if not self.is_main or not spellings:
             # The main file's header comes first, as another column may bear the config's name.
-            spellings += [self._main_header(name), name]
+            spellings += [self._main_headers.get(name, name), name]
         for spelling, names in product(spellings, self._names):
             found = names.find(spelling, self._rivals(name, spelling))
             if len(found) > 1:
                 both = listing(f"{index + 1} ('{self.headers[index]}')" for index in found)
-                raise self.origin.error(
-                    f"'{name}' matches columns {both}. Spell the one you mean exactly in "
-                    f"`{self.origin.key('columns')}`, or give them different headers."
-                )
+                raise self._error("tables.ambiguous_column", name=name, columns=both)
             if found:
                 return found[0]
         return None
@@ -120,18 +126,17 @@ class Columns:
             index = self.find(source)
             if index is None:
                 raise self._absent(source, name, key)
-            self.used.add(index)
+            self.required[source] = index
 
     def require_distinct(self, names: Iterable[str]) -> None:
-        """Checks that no column serves two inputs, unless `data.columns` gave it both names."""
+        """Checks that no column serves two inputs, unless one did in the training table."""
         owners: dict[int, str] = {}
         for source in (source for name in names for source in self.sources(name)):
             index = self._index(source)
             owner = owners.setdefault(index, source)
-            if self._main_header(owner) != self._main_header(source):
-                raise self.origin.error(
-                    f"'{source}' and '{owner}' are the same column, '{self.headers[index]}'. "
-                    "Give each a column of its own, headed exactly so."
+            if self._training_header(owner) != self._training_header(source):
+                raise self._error(
+                    "tables.shared_column", name=source, other=owner, header=self.headers[index]
                 )
 
     def sources(self, name: str) -> tuple[str, ...]:
@@ -145,8 +150,7 @@ class Columns:
         if self.is_derived(name):
             values = self.numbers(name, rows).tolist()
             return [f"{value:.15g}".replace("nan", "") for value in values]
-        cells = list(self.sheet.columns[self._index(name)])
-        return [cells[row] for row in rows.tolist()]
+        return self.sheet.columns[self._index(name)][rows].tolist()
 
     def numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
         """A column's values, NaN where missing. An unreadable cell is an error."""
@@ -167,21 +171,26 @@ class Columns:
         """A column's bare numbers in all rows, NaN for any other cell."""
         if index not in self._plain:
             cells = self.sheet.columns[index]
-            mark = self._marks.of(cells)
-            self._plain[index] = plain_numbers(cells.joined(), mark), mark
+            # Measurements are rounded and so repeat. Each spelling is parsed once.
+            codes, spellings = pd.factorize(cells)
+            mark = self._marks.of(cells, spellings)
+            self._plain[index] = plain_numbers(spellings.tolist(), mark)[codes], mark
         return self._plain[index][0]
 
-    def cell_error(self, name: str, row: int, problem: str, key: str | None = None) -> CellError:
-        """An error about one cell; `problem` follows its value."""
+    def cell_error(self, name: str, row: int, code: str, /, **arguments: Any) -> CellError:
+        """An error about one cell. Its template may also use `cell` and `section`."""
         place = self.origin.place(self.sheet.lines[row])
+        shown: str
         if self.is_derived(name) and name not in self.sources(name):
-            return CellError(f"{place}, derived column '{name}'", "", f"the value {problem}", key)
-        index = self._index(name)
-        cell = tidy(self.sheet.columns[index][row])
-        shown = f"'{cell[:80]}'" if cell else "the blank cell"
-        return CellError(
-            f"{place}, column '{self.headers[index]}'", cell, f"{shown} {problem}", key
-        )
+            place = Message("tables.in_derived_column", place=place, name=name)
+            cell, shown = "", Message("tables.cell_derived")
+        else:
+            index = self._index(name)
+            place = Message("tables.in_column", place=place, name=self.headers[index])
+            cell = tidy(self.sheet.columns[index][row])
+            shown = f"'{cell[:80]}'" if cell else Message("tables.cell_blank")
+        problem = Message(code, cell=shown, section=self.origin.section, **arguments)
+        return CellError(place, cell, problem)
 
     def first_gap(self, name: str, row: int) -> str:
         """The file's column that leaves a name without a value in this row."""
@@ -190,29 +199,42 @@ class Columns:
         gaps = (s for s in self.sources(name) if np.isnan(self._read(s, np.array([row]))[0]))
         return next(gaps, name)
 
-    def notes(self) -> list[str]:
-        reading = self.origin.reading
-        said = {
-            "ranges": f"Ranges read as their {reading.ranges}",
-            "bounds": f"Bounds such as <5 read as {reading.bounds}",
-            "percent": f"Percentages read as a {reading.percent}",
-            "strip": f"Marks beside numbers ({listing(reading.strip)}) ignored",
-            "decimal commas": "Commas read as decimal marks",
-            "thousands commas": "Commas read as thousands separators",
-        }
-        used = self._keys_used
-        return [f"{said[key]} in {listing(used[key])}." for key in said if key in used]
+    def notes(self) -> list[Message]:
+        """The reading keys that were needed, each with its columns."""
+        settings = self.origin.reading.model_dump()
+        return [
+            Message(f"tables.read_{key}", setting=settings.get(key), columns=listing(headers))
+            for key in (
+                "ranges",
+                "bounds",
+                "percent",
+                "strip",
+                "decimal_commas",
+                "thousands_commas",
+            )
+            if (headers := self._keys_used.get(key))
+        ]
 
     def has_decimal_commas(self) -> bool:
         """Whether the comma is the decimal mark, by the key or in a column read so far."""
-        return self.origin.reading.decimal == "," or "decimal commas" in self._keys_used
+        return self.origin.reading.decimal == "," or "decimal_commas" in self._keys_used
 
-    def _main_header(self, name: str) -> str:
+    def _error(self, code: str, line: int | None = None, **arguments: Any) -> InputError:
+        return self.origin.error(Message(code, section=self.origin.section, **arguments), line)
+
+    def _training_header(self, name: str) -> str:
         return self._main_headers.get(name, name)
 
-    def _rivals(self, name: str, spelling: str) -> Collection[str]:
-        """The config's other names that differ from a spelling only as `H` does from `h`."""
-        return self._alike.get(match_key(spelling), set()) - {name, self._main_header(name)}
+    def _rivals(self, name: str, spelling: str) -> list[str]:
+        """Names that differ from a spelling as `H` does from `h`, and mean another column."""
+        if self.is_main:
+            return []
+        key, header = match_key(spelling), self._training_header(name)
+        return [
+            other
+            for other, other_key in self._config_names.items()
+            if other_key == key and header not in (other, self._training_header(other))
+        ]
 
     def _index(self, name: str) -> int:
         index = self.find(name)
@@ -225,7 +247,7 @@ class Columns:
         if name not in list(self.derive)[:before]:
             return False
         # A column that bears the name of a formula's input is that input, and never a result.
-        if self._main or match_key(name) in self._raw_keys or self.find(name) is None:
+        if self.is_main or match_key(name) in self._raw_keys or self.find(name) is None:
             return True
         return all(self.find(source) is not None for source in self._formula_sources(name))
 
@@ -249,12 +271,13 @@ class Columns:
         inputs = {used: self._numbers(used, rows, place) for used in self._inputs[name]}
         values = np.broadcast_to(formula.evaluate(self.derive[name], inputs), rows.shape) + 0.0
         gaps = np.isnan([np.zeros(len(rows)), *inputs.values()]).any(axis=0)
-        for row in np.flatnonzero(~(np.abs(values) <= LARGEST) & ~gaps)[:1]:
+        undefined = ~(np.abs(values) <= LARGEST) & ~gaps
+        if undefined.any():
+            row = undefined.argmax()
             given = listing(f"{used} = {column[row]:g}" for used, column in inputs.items())
-            raise self.origin.error(
-                f"`data.derive.{name}` ({self.derive[name]}) gives {values[row]:g} from {given}. "
-                f"Correct the formula, or drop the row with `{self.origin.key('skip_lines')}`.",
-                self.sheet.lines[rows[row]],
+            found = {"expression": self.derive[name], "value": values[row], "inputs": given}
+            raise self._error(
+                "tables.formula_undefined", self.sheet.lines[rows[row]], name=name, **found
             )
         return values
 
@@ -269,35 +292,31 @@ class Columns:
                 values[position] = read(cells[rows[position]])
             except Unreadable as error:
                 raise self._unreadable(name, rows[position], error) from None
-        values[np.isin(values, plain_numbers("\0".join(self.origin.reading.missing), "."))] = np.nan
-        commas = ["decimal commas"] if mark == "," else []
+        values[np.isin(values, plain_numbers(self.origin.reading.missing, "."))] = np.nan
+        commas = ["decimal_commas"] if mark == "," else []
         for key in [*reader.keys_used, *commas]:
             self._keys_used.setdefault(key, {})[self.headers[index]] = None
         return values
 
     def _unreadable(self, name: str, row: int, error: Unreadable) -> CellError:
-        problem, key = str(error), error.key
-        if key in ("missing", "strip") and not mostly_numeric(
-            self.sheet.columns[self._index(name)]
-        ):
-            problem += f" If the column holds categories, list '{name}' in `data.categorical`."
-        elif key == "missing" and self.sheet.lines[row]:
-            skip = f"{self.origin.key('skip_lines')}: [{self.sheet.lines[row]}]"
-            problem += f" If the row is not data, set `{skip}`."
-        return self.cell_error(name, row, problem, key)
+        found = self.cell_error(name, row, error.code, **error.arguments)
+        problem, cells = found.problem, self.sheet.columns[self._index(name)]
+        if error.key in ("missing", "strip") and not mostly_numeric(cells):
+            problem = Message("tables.or_categorical", problem=problem, name=name)
+        elif error.key == "missing" and self.sheet.lines[row]:
+            line, section = self.sheet.lines[row], self.origin.section
+            problem = Message("tables.or_skip_line", problem=problem, section=section, line=line)
+        return CellError(found.place, found.cell, problem, error.key)
 
     def _absent(self, source: str, name: str, key: str | None) -> InputError:
         header = self.origin.reading.columns.get(source, source)
-        purpose = f", which '{name}' is derived from" if source != name else ""
-        cut = "delimiter" if len(self.headers) == 1 else "header_lines"
         hint = suggestion(header, (text[:80] for text in self.headers if text))
         if rivals := [rival for rival in self._rivals(source, header) if rival in self.headers]:
-            hint = f"The config uses '{rivals[0]}' too, and one column cannot serve both names."
-        problem = (
-            f"{self.origin.name} has no column '{header}'{purpose}. {hint} "
-            f"`{self.origin.key('columns')}` maps a name to another header; "
-            f"if these are not the headers, set `{self.origin.key(cut)}`."
-        )
+            hint = Message("tables.column_taken", name=rivals[0])
+        layout_key = self.origin.key("delimiter" if len(self.headers) == 1 else "header_lines")
+        fix = Message("tables.fix_column", section=self.origin.section, key=layout_key)
+        code = "tables.no_column" if source == name else "tables.no_input_column"
+        problem = Message(code, file=self.origin.name, header=header, name=name, hint=hint, fix=fix)
         if key is None:
             return InputError(problem)
         if header != source:

@@ -5,9 +5,10 @@ tests separate cases do that too, so a pair must also lie far closer together th
 around it, and the table must hold more such pairs than chance would give. The target has no part.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _CLOSENESS = 0.2
 # The share of pairs that may be coincidences, and the level at which chance is ruled out.
 _FALSE_SHARE = 0.1
 _SIGNIFICANCE = 0.01
+_FEW_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,16 @@ class Copies:
 def find_copies(table: Table, features: Sequence[str]) -> Copies:
     """The copies by these features. Blocks, findings and notes all share one cached search."""
     names = sorted(features)
-    columns = table.X.T[[table.features.index(name) for name in names]]
-    return _search(columns.tobytes(), tuple(name in table.categories for name in names))
+    content = b"".join(table.numbers(name).tobytes() for name in names)
+    return _search(content, tuple(name in table.categories for name in names))
 
 
 @lru_cache(maxsize=4)
 def _search(content: bytes, is_category: tuple[bool, ...]) -> Copies:
     columns = np.frombuffer(content).reshape(len(is_category), -1)
     # Adding zero turns -0.0 into 0.0, so that equal values have equal bytes.
-    values = np.ascontiguousarray(np.where(np.isnan(columns), np.inf, columns + 0.0).T)
+    values = np.add(columns.T, 0.0, order="C")
+    values[np.isnan(values)] = np.inf
     rows = values.view(f"V{8 * len(columns)}").ravel()
     _, distinct, identical = np.unique(rows, return_index=True, return_inverse=True)
     pairs = _near_pairs(columns.take(distinct, axis=1), is_category)
@@ -78,46 +81,56 @@ def _near_pairs(columns: np.ndarray, is_category: tuple[bool, ...]) -> np.ndarra
         return none
     # The farthest that a copy is sought. It shrinks beyond 10,000 rows, to bound the work.
     reach = min(0.1, 10 / count**0.5)
-    # Positions are worked out as needed: a few columns clear most tables of any suspicion.
-    candidates = _rows_with_company(map(_positions, columns, is_category), count, reach)
+    candidates = _rows_with_company(columns, is_category, reach)
     if not len(candidates):
         return none
+    if len(candidates) <= _FEW_ROWS:
+        # A few rows share a cell by chance. Comparing them saves a tree of the whole table.
+        few = np.column_stack(list(map(_positions, columns, is_category, repeat(candidates))))
+        if all((np.abs(few - point).max(axis=1) <= reach).sum() == 1 for point in few):
+            return none
     points = np.column_stack(list(map(_positions, columns, is_category)))
     pairs, chances = _close_pairs(points, candidates, reach)
     agree = _agree(columns, pairs)
     return pairs[agree][_beyond_chance(chances[agree], count)]
 
 
-def _positions(values: np.ndarray, is_category: bool) -> np.ndarray:
+def _positions(
+    values: np.ndarray, is_category: bool, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     """Each value's place from 0 to 1 among the column's distinct values, which no unit, offset
     or skew distorts. Gaps and categories lie out of reach of all but their like."""
+    levels, values = np.unique(values[~np.isnan(values)]), values[rows]
     known = ~np.isnan(values)
     if is_category or not known.any():
         return np.where(known, values, -1)
-    levels = np.unique(values[known])
     shares = np.linspace(0, 1, min(len(levels), 11))
     deciles = np.interp(shares * (len(levels) - 1), np.arange(len(levels)), levels)
     # Rounded, so that the last bits of a change of unit decide no tie.
     return np.where(known, np.interp(values, deciles, shares).round(9), -1)
 
 
-def _rows_with_company(positions: Iterable[np.ndarray], count: int, reach: float) -> np.ndarray:
+def _rows_with_company(
+    columns: np.ndarray, is_category: tuple[bool, ...], reach: float
+) -> np.ndarray:
     """Leaves out rows that have no other within reach, far faster than a tree of many dimensions.
 
     Each column in turn cuts the rows into smaller cells, and a row alone in its cell is dropped.
     A row just below a cut enters the cell above as well, so that no close pair is parted.
     """
+    count = columns.shape[1]
     rows, cells = np.arange(count), np.zeros(count, dtype=int)
-    for column in positions:
+    for values, categorical in zip(columns, is_category, strict=True):
         if not 0 < len(rows) <= 10 * count:
             break
+        column = _positions(values, categorical, rows)
         # Slice 0 holds gaps, 1 to 5 the fifths of a column, and the last all later categories.
         own, above = (
             (4.999 * place + 1).clip(0, 6).astype(np.int8)
             for place in (column, np.minimum(column + reach, np.ceil(column)))
         )
-        twice = np.flatnonzero((own != above)[rows])
-        cells = np.concatenate([7 * cells + own[rows], 7 * cells[twice] + above[rows[twice]]])
+        twice = np.flatnonzero(own != above)
+        cells = np.concatenate([7 * cells + own, 7 * cells[twice] + above[twice]])
         rows = np.concatenate([rows, rows[twice]])
         is_shared = np.bincount(cells) > 1
         kept = is_shared[cells]

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from geoml_cli.config.data_schema import Data
-from geoml_cli.tables.cells import NOT_AVAILABLE, Names, match_key, plain_whole, tidy
 from geoml_cli.tables.columns import Columns
+from geoml_cli.tables.read.cells import NOT_AVAILABLE, Names, match_key, plain_whole, tidy
 from geoml_cli.text import listing
 
 _SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
@@ -70,8 +70,9 @@ def _class_of(cell: str, columns: Columns, data: Data, row: int) -> str | None:
     def lookup(label: str, names: Sequence[str], key: str) -> str | None:
         found = [names[index] for index in Names.of(names).find(label)]
         if len(found) > 1:
-            problem = f"matches both {listing(found)} in `{key}`. Say which in `data.relabel`."
-            raise columns.cell_error(data.target, row, problem)
+            raise columns.cell_error(
+                data.target, row, "tables.ambiguous_label", labels=listing(found), key=key
+            )
         return found[0] if found else None
 
     old = lookup(cell, list(data.relabel), "data.relabel")
@@ -82,9 +83,6 @@ def _class_of(cell: str, columns: Columns, data: Data, row: int) -> str | None:
     present = _label(columns, cell, NOT_AVAILABLE)
     if present is not None and data.classes:
         raise columns.cell_error(
-            data.target,
-            row,
-            f"is not one of `data.classes` ({listing(data.classes)}). Add it there, give its class "
-            f"in `data.relabel`, or list it in `{columns.origin.key('missing')}`.",
+            data.target, row, "tables.unknown_class", classes=listing(data.classes)
         )
     return present

@@ -1,29 +1,33 @@
 """From the `data` keys to the table that a run uses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from geoml_cli import limits
+from geoml_cli import formula, limits
 from geoml_cli.config.data_schema import MEANING_KEYS, Data, Reading
 from geoml_cli.errors import ConfigKeyError
+from geoml_cli.messages import Message
 from geoml_cli.section import Task
 from geoml_cli.tables import catalogue
-from geoml_cli.tables.cases import Cases, group_key, read_cases, rows_without_summary
-from geoml_cli.tables.cells import Names, mostly_numeric, tidy
+from geoml_cli.tables.cases import Cases, read_cases
 from geoml_cli.tables.columns import Columns, wanted_headers
 from geoml_cli.tables.consistency import check_keys
-from geoml_cli.tables.grid import Origin, read_source
 from geoml_cli.tables.labels import encode, in_order, unify
 from geoml_cli.tables.new_rows import NewRows, load_new_rows, new_rows_from_values
-from geoml_cli.tables.sheet import read_sheet
+from geoml_cli.tables.read.cells import Names, mostly_numeric
+from geoml_cli.tables.read.dataframe import FRAME_FILE, FRAME_READING
+from geoml_cli.tables.read.grid import Origin, open_frame, read_file
+from geoml_cli.tables.read.sheet import Sheet, read_sheet
+from geoml_cli.tables.summary_rows import find_summary_rows
 from geoml_cli.tables.table import DroppedRow, Source, Table, as_column, make_table
 from geoml_cli.tables.target import infer_task
 from geoml_cli.text import listing
 
-__all__ = ["Loaded", "NewRows", "load", "load_new_rows", "new_rows_from_values", "open_columns"]
+__all__ = ["FRAME_READING", "Loaded", "NewRows", "load", "load_new_rows", "new_rows_from_values"]
 
 FEWEST_ROWS = 4
 
@@ -35,8 +39,9 @@ class Loaded:
     table: Table
     sources: tuple[Source, ...]
     dropped: tuple[DroppedRow, ...]
-    notes: tuple[str, ...]
-    # `data.derive` with its constants written out, so that it means the same in any other file.
+    notes: tuple[Message, ...]
+    # `data.derive` with constants written out and one name per column, so that it means the same
+    # in any other file.
     derive: dict[str, str] = field(default_factory=dict)
     # Whether the main file has decimal commas, after which 5.200 in another file is in doubt.
     decimal_commas: bool = False
@@ -44,56 +49,98 @@ class Loaded:
     unused: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def load(data: Data, test: Reading | None = None, *, impute: bool = False) -> Loaded:
-    """Reads the table and a test file. With `impute`, a missing feature is NaN, not an error."""
+def load(
+    data: Data,
+    test: Reading | None = None,
+    *,
+    impute: bool = False,
+    frame: pd.DataFrame | None = None,
+) -> Loaded:
+    """Reads the table, or `frame` in its place, and a test file.
+
+    With `impute`, a missing feature is NaN and not an error.
+    """
     check_keys(data)
-    source, columns = open_columns(data)
-    _require_columns(columns, data, main=True)
-    selection = rows_without_summary(columns)
-    task = infer_task(columns, data, selection[0])
-    sources, files = [source], [read_cases(columns, data, task, selection, impute=impute)]
-    derive, decimal_commas = dict(columns.derive), columns.has_decimal_commas()
-    if test is not None:
-        resolved = data.model_copy(update={"derive": derive})
-        source, columns = open_columns(resolved, test, decimal_commas=decimal_commas)
-        _require_columns(columns, data, main=False)
-        sources.append(source)
-        files.append(read_cases(columns, data, task, rows_without_summary(columns), impute=impute))
+    source, main = open_main(data, frame)
+    _require_columns(main, data, source)
+    headers = {name: main.headers[index] for name, index in main.required.items()}
+    resolved = data.model_copy(update={"derive": _in_one_spelling(main, data)})
+    if resolved.derive != main.derive:
+        main = Columns(main.sheet, resolved)
+        _require_columns(main, resolved, source)
+    summaries = find_summary_rows(main)
+    task = infer_task(main, data, np.arange(len(main.sheet) - len(summaries)))
+    files = [read_cases(source, main, data, task, summaries, impute=impute)]
+    for origin, stem, is_test in _other_files(data, test):
+        source = _read_source(origin, stem, is_test=is_test)
+        sheet = _read_sheet(source, origin, resolved)
+        columns = Columns(sheet, resolved, main=False, decimal_commas=main.has_decimal_commas())
+        _require_columns(columns, data, source)
+        files.append(
+            read_cases(source, columns, data, task, find_summary_rows(columns), impute=impute)
+        )
     _check_row_counts(files)
-    offsets = [0, len(files[0].rows) + len(files[0].dropped)]
-    dropped = [
-        replace(row, row=row.row + offset)
-        for cases, offset in zip(files, offsets, strict=False)
-        for row in cases.dropped
-    ]
-    table = _join(files, offsets, data, task)
+    # Row numbers run on from one file to the next.
+    dropped: list[DroppedRow] = []
+    origins, offset = [], 0
+    for cases in files:
+        dropped += (replace(row, row=row.row + offset) for row in cases.dropped)
+        origins.append(cases.origins.assign(row=cases.origins["row"] + offset))
+        offset += len(cases.rows) + len(cases.dropped)
     return Loaded(
-        table=table,
-        sources=tuple(sources),
+        table=_join(files, pd.concat(origins).set_index("row"), data, task),
+        sources=tuple(cases.source for cases in files),
         dropped=tuple(dropped),
-        notes=_notes(files, data),
-        derive=derive,
-        decimal_commas=decimal_commas,
-        unused=_unused(files[0]),
+        notes=tuple(_notes(files, data, headers)),
+        derive=dict(main.derive),
+        decimal_commas=main.has_decimal_commas(),
+        unused=_unused([cases for cases in files if not cases.source.is_test]),
     )
 
 
-def open_columns(
-    data: Data, test: Reading | None = None, *, decimal_commas: bool = False
-) -> tuple[Source, Columns]:
-    """Opens the main file, or else the test file."""
-    reading, section = (data, "data") if test is None else (_inherit(test, data), "split")
-    if test is None and data.dataset is not None:
-        path = catalogue.fetch(data.dataset)
-    elif reading.path is None:
-        raise ConfigKeyError(f"{section}.path", "is needed: the table's file.")
+def open_main(data: Data, frame: pd.DataFrame | None = None) -> tuple[Source, Columns]:
+    """Opens the table that settles what the config's names and constants mean."""
+    if frame is not None:
+        content, origin = open_frame(frame, data, data)
+        source = Source(Path(FRAME_FILE), content, f"input/{FRAME_FILE}", "data.path")
+    elif (data.path is None) == (data.dataset is None):
+        raise ConfigKeyError("data.path", "tables.path_or_dataset")
     else:
-        path = Path(reading.path)
-    source = read_source(path, f"{section}.path")
+        path = Path(data.path or "") if data.dataset is None else catalogue.fetch(data.dataset)
+        origin = Origin(str(path), data)
+        source = _read_source(origin, "table", is_test=False)
+    return source, Columns(_read_sheet(source, origin, data), data)
+
+
+def _in_one_spelling(main: Columns, data: Data) -> dict[str, str]:
+    """`data.derive` with `depth` as `Depth` where both name one column, to vary as one."""
+    first: dict[int, str] = {}
+    spellings: dict[str, str] = {}
+    for name in sorted(main.required, key=lambda name: name not in data.features):
+        if name in data.derive or name in data.columns:
+            continue
+        if (other := first.setdefault(main.required[name], name)) != name:
+            spellings |= dict.fromkeys([name, f"`{name}`"], f"`{other}`")
+    return {name: formula.renamed(text, spellings) for name, text in main.derive.items()}
+
+
+def _other_files(data: Data, test: Reading | None) -> Iterator[tuple[Origin, str, bool]]:
+    """Each further file, its name in the run folder, and whether it is the test file (last)."""
+    if test is not None:
+        if test.path is None:
+            raise ConfigKeyError("split.path", "tables.path_needed")
+        yield Origin(str(Path(test.path)), _inherit(test, data), "split"), "test", True
+
+
+def _read_source(origin: Origin, stem: str, *, is_test: bool) -> Source:
+    path, key = Path(origin.name), origin.key("path")
+    return Source(path, read_file(path, key), f"input/{stem}{path.suffix.lower()}", key, is_test)
+
+
+def _read_sheet(source: Source, origin: Origin, data: Data) -> Sheet:
     names = [data.target, *data.features]
-    wanted = wanted_headers(names, data.derive, data.columns, reading.columns)
-    sheet = read_sheet(source.content, Origin(str(path), reading, section), wanted)
-    return source, Columns(sheet, data, main=test is None, decimal_commas=decimal_commas)
+    wanted = wanted_headers(names, data.derive, data.columns, origin.reading.columns)
+    return read_sheet(source.content, origin, wanted)
 
 
 def _inherit(test: Reading, data: Data) -> Reading:
@@ -102,20 +149,27 @@ def _inherit(test: Reading, data: Data) -> Reading:
     return test.model_copy(update=shared)
 
 
-def _require_columns(columns: Columns, data: Data, *, main: bool) -> None:
+def _require_columns(columns: Columns, data: Data, source: Source) -> None:
+    main = columns.is_main
     named = [("target", data.target), *(("features", name) for name in data.features)]
     owners: dict[int | None, str] = {}
     for key, name in named:
-        columns.require(name, f"data.{key}" if main else "split.path")
+        columns.require(name, f"data.{key}" if main else source.key)
         if columns.is_derived(name):
             _refuse_use_of_target(columns, data, name)
             continue
         if (other := owners.setdefault(columns.find(name), name)) != name:
-            problem = f"'{name}' and '{other}' are the same column of {columns.origin.name}."
-            raise ConfigKeyError("data.features", f"{problem} Remove '{name}'.")
-    columns.require_distinct(data.features)
+            raise ConfigKeyError(
+                "data.features",
+                "tables.repeated_column",
+                name=name,
+                other=other,
+                file=columns.origin.name,
+            )
+    if not main:
+        columns.require_distinct(data.features)
     for key, label in (("group", data.group), ("id", data.id)):
-        if label is not None and (main or columns.has(label)):
+        if label is not None and (not source.is_test or columns.has(label)):
             columns.require(label, f"data.{key}")
 
 
@@ -123,65 +177,59 @@ def _refuse_use_of_target(columns: Columns, data: Data, derived: str) -> None:
     if columns.is_derived(data.target):
         return
     if columns.find(data.target) in map(columns.find, columns.sources(derived)):
-        problem = f"uses the target '{data.target}', which is unknown when predicting."
-        raise ConfigKeyError(f"data.derive.{derived}", f"{problem} Remove it from the features.")
+        raise ConfigKeyError(
+            f"data.derive.{derived}", "tables.formula_uses_target", target=data.target
+        )
 
 
 def _check_row_counts(files: list[Cases]) -> None:
-    for cases, fewest in zip(files, (FEWEST_ROWS, 1), strict=False):
-        if len(cases.rows) < fewest:
+    training_rows = sum(len(cases.rows) for cases in files if not cases.source.is_test)
+    for cases in files:
+        count, fewest = (
+            (len(cases.rows), 1) if cases.source.is_test else (training_rows, FEWEST_ROWS)
+        )
+        if count < fewest:
             reasons = listing(dict.fromkeys(row.reason for row in cases.dropped), 3)
-            dropped = f" after dropping {len(cases.dropped)} ({reasons})" if reasons else ""
+            code = "tables.few_rows_left" if cases.dropped else "tables.few_rows"
             raise cases.columns.origin.error(
-                f"{len(cases.rows)} rows to use{dropped}. At least {fewest} are needed."
+                Message(
+                    code, count=count, fewest=fewest, dropped=len(cases.dropped), reasons=reasons
+                )
             )
 
 
-def _join(files: list[Cases], offsets: list[int], data: Data, task: Task) -> Table:
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([cases.values[name] for cases in files])
-
-    values = {name: joined(name) for name in data.features}
-    categories = {}
-    for name in (name for name in data.features if name in data.categorical):
-        labels = unify(values[name].tolist())
-        categories[name] = _categories(name, labels)
-        values[name] = encode(labels, categories[name])
-    _refuse_empty_features(values, len(files[0].rows))
-    y, classes = _encode_target(joined(data.target), data, task, len(files[0].rows))
-    numbers = [
-        np.array(cases.columns.sheet.rows)[cases.rows] + offset
-        for cases, offset in zip(files, offsets, strict=False)
-    ]
-    inputs = [cases.columns.inputs(data.features, cases.rows) for cases in files]
-    rows = np.concatenate(numbers)
-    columns = {name: as_column(values[name], categories.get(name, ())) for name in data.features}
+def _join(files: list[Cases], origins: pd.DataFrame, data: Data, task: Task) -> Table:
+    main_rows = int((~origins["in_test_file"]).sum())
+    values = _concatenate([cases.values for cases in files])
+    columns = {name: _feature(name, values[name], data, main_rows) for name in data.features}
+    y, classes = _encode_target(values[data.target], data, task, main_rows)
     columns[data.target] = as_column(y, classes, data.classes is not None)
-    origins = {
-        "in_test_file": np.arange(len(rows)) >= len(files[0].rows),
-        "id": None if data.id is None else _ids(files, numbers, data.id),
-        "group": None if data.group is None else _groups(files, data.group),
-    }
-    return make_table(
-        rows,
-        columns,
-        origins,
-        {name: np.concatenate([part[name] for part in inputs]) for name in inputs[0]},
-    )
+    if data.id is not None:
+        ids = origins["id"].fillna("")
+        origins["id"] = [name or f"row {row}" for row, name in ids.items()]
+    if data.group is not None:
+        origins["group"] = unify(origins["group"].fillna("test file").tolist())
+    inputs = _concatenate([cases.columns.inputs(data.features, cases.rows) for cases in files])
+    return make_table(origins.index.to_numpy(), columns, dict(origins.items()), inputs)
 
 
-def _categories(name: str, labels: Sequence[str | None]) -> tuple[str, ...]:
+def _concatenate(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The columns that all parts have, end to end."""
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in shared}
+
+
+def _feature(name: str, values: np.ndarray, data: Data, main_rows: int) -> object:
+    if pd.isna(values[:main_rows]).all():
+        raise ConfigKeyError("data.features", "tables.empty_feature", name=name)
+    if name not in data.categorical:
+        return values
+    labels = unify(values.tolist())
     names = in_order(labels)
     if len(names) > limits.COLUMNS:
-        problem = f"'{name}' has {len(names):,} categories; the limit is {limits.COLUMNS:,}."
-        raise ConfigKeyError("data.categorical", f"{problem} Merge some or leave it out.")
-    return names
-
-
-def _refuse_empty_features(values: dict[str, np.ndarray], main_rows: int) -> None:
-    for name, column in values.items():
-        if np.isnan(column[:main_rows]).all():
-            raise ConfigKeyError("data.features", f"'{name}' has no value in any row. Remove it.")
+        found = {"name": name, "count": len(names), "most": limits.COLUMNS}
+        raise ConfigKeyError("data.categorical", "tables.too_many_categories", **found)
+    return as_column(encode(labels, names), names)
 
 
 def _encode_target(
@@ -189,59 +237,44 @@ def _encode_target(
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     labels = target.tolist() if task == "regression" or data.classes else unify(target.tolist())
     if len(set(labels[:main_rows])) == 1:
-        problem = f"'{data.target}' is '{labels[0]}' in every row, so there is nothing to learn."
-        raise ConfigKeyError("data.target", f"{problem} Add other cases or choose another column.")
+        raise ConfigKeyError(
+            "data.target", "tables.constant_target", target=data.target, value=labels[0]
+        )
     if task == "regression":
         return target, ()
     classes = tuple(data.classes or in_order(labels))
     if len(classes) > limits.CLASSES:
-        raise ConfigKeyError(
-            "data.target",
-            f"'{data.target}' has {len(classes)} classes ({listing(classes, 5)}); the limit is "
-            f"{limits.CLASSES}. For measurements set `data.task: regression`.",
-        )
+        found = {"target": data.target, "count": len(classes), "classes": listing(classes, 5)}
+        raise ConfigKeyError("data.target", "tables.too_many_classes", most=limits.CLASSES, **found)
     return encode(labels, classes).astype(np.intp), classes
 
 
-def _groups(files: list[Cases], name: str) -> tuple[str, ...]:
-    columns = (
-        cases.values.get(group_key(name), ["test file"] * len(cases.rows)) for cases in files
-    )
-    return tuple(map(str, unify([label for column in columns for label in column])))
+def _notes(files: list[Cases], data: Data, headers: dict[str, str]) -> Iterator[Message]:
+    labels: set[str] = set()
+    for cases in files:
+        for note in (*cases.columns.sheet.notes, *cases.columns.notes()):
+            yield Message("tables.test_file_note", note=note) if cases.source.is_test else note
+        if data.relabel and not cases.source.is_test:
+            labels.update(cases.columns.texts(data.target, cases.rows))
+    found = Names.of(labels)
+    if idle := [label for label in data.relabel if not found.find(label)]:
+        yield Message("tables.idle_relabel", labels=listing(idle))
+    spellings: dict[str, list[str]] = {}
+    for name, header in headers.items():
+        if name not in data.columns:
+            spellings.setdefault(header, []).append(f"'{name}'")
+    for header, names in spellings.items():
+        if len(names) > 1:
+            yield Message("tables.two_spellings", names=names, header=header)
 
 
-def _ids(files: list[Cases], numbers: list[np.ndarray], name: str) -> tuple[str, ...]:
-    """A row without an id is named by its number."""
-    ids: list[str] = []
-    for cases, rows in zip(files, numbers, strict=True):
-        cells = (
-            cases.columns.texts(name, cases.rows) if cases.columns.has(name) else [""] * len(rows)
-        )
-        ids += (tidy(cell) or f"row {row}" for cell, row in zip(cells, rows.tolist(), strict=True))
-    return tuple(ids)
-
-
-def _notes(files: list[Cases], data: Data) -> tuple[str, ...]:
-    notes = [
-        prefix + note
-        for cases, prefix in zip(files, ("", "Test file: "), strict=False)
-        for note in (*cases.columns.sheet.notes, *cases.columns.notes())
-    ]
-    main = files[0]
-    if data.relabel:
-        found = Names.of(set(main.columns.texts(data.target, main.rows)))
-        if idle := [label for label in data.relabel if not found.find(label)]:
-            notes.append(f"No row has these labels of data.relabel: {listing(idle)}.")
-    return tuple(notes)
-
-
-def _unused(cases: Cases) -> dict[str, np.ndarray]:
-    columns, unused = cases.columns, {}
-    for index, header in enumerate(columns.headers):
-        if header and index not in columns.used:
-            cells = columns.sheet.columns[index]
-            values = (
-                columns.plain(index) if mostly_numeric(cells) else np.array(list(cells), object)
-            )
-            unused[header] = values[cases.rows]
-    return unused
+def _unused(files: list[Cases]) -> dict[str, np.ndarray]:
+    parts = []
+    for cases in files:
+        columns, used, part = cases.columns, cases.columns.used, {}
+        for index, cells in enumerate(columns.sheet.columns):
+            if columns.headers[index] and index not in used:
+                values = columns.plain(index) if mostly_numeric(cells) else cells
+                part[columns.headers[index]] = values[cases.rows]
+        parts.append(part)
+    return _concatenate(parts)

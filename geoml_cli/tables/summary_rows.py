@@ -6,16 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from geoml_cli.tables.cells import looks_numeric, match_key, mostly_numeric, tidy
+from geoml_cli.messages import Message
 from geoml_cli.tables.columns import Columns
-from geoml_cli.tables.sheet import Sheet
-
-REASON = "summary row"
+from geoml_cli.tables.read.cells import looks_numeric, match_key, mostly_numeric, tidy
+from geoml_cli.tables.read.sheet import Sheet
 
 _LONGEST_BLOCK = 12
 _FEWEST_ROWS_ABOVE = 3
 _COMPARED_COLUMNS = 10
-_STATISTICS = ("minimum", "maximum", "mean", "sum", "standard deviation")
 _LABEL = re.compile(
     r"((grand|sub)?-?totals?|sum|mean(value)?|average|avg|median|m(in|ax)(imum)?(value)?|count"
     r"|variance|sd|std?\.?(dev\.?)?|standarddeviation|[合总小]计|总和|平?均值|平均数?|最[大小]值?|中位数"
@@ -27,9 +25,11 @@ _EXTREME = re.compile(r"m(in|ax)|最")
 _DEVIATION = re.compile(r"sd|std?\.?")
 
 
-def find_summary_rows(columns: Columns) -> dict[int, str]:
-    """The summary rows' positions, each with the statistic or label that gave it away."""
-    sheet, total = columns.sheet, len(columns.sheet.rows)
+def find_summary_rows(columns: Columns) -> dict[int, Message]:
+    """The positions of the summary rows at the foot, each with the reason to drop it."""
+    if columns.origin.reading.keep_summary_rows:
+        return {}
+    sheet, total = columns.sheet, len(columns.sheet)
     starts = range(max(_FEWEST_ROWS_ABOVE, total - _LONGEST_BLOCK), total)
     if not starts:
         return {}
@@ -37,23 +37,23 @@ def find_summary_rows(columns: Columns) -> dict[int, str]:
     labels = {row: _label(sheet, row, starts[0]) for row in starts}
     for start in starts:
         after_gap = sheet.lines[start] in sheet.after_gap
-
-        def kind(row: int, start: int = start, after_gap: bool = after_gap) -> str | None:
-            return labels[row] or statistics.name(row, start, after_gap or _lacks_cell(sheet, row))
-
-        if kind(start):
-            kinds = {row: kind(row) for row in range(start, total)}
-            found = sum(map(bool, kinds.values()))
-            if found == len(kinds) or (after_gap and 2 * found >= len(kinds)):
-                return {row: name or "among other summary rows" for row, name in kinds.items()}
+        signs = [
+            labels[row] or statistics.name(row, start, after_gap or _lacks_cell(sheet, row))
+            for row in range(start, total)
+        ]
+        found = sum(map(bool, signs))
+        if signs[0] and (found == len(signs) or (after_gap and 2 * found >= len(signs))):
+            return {row: _reason(sign) for row, sign in enumerate(signs, start)}
     return {}
 
 
-def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[int, str]:
+def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[int, Message]:
     """The summary rows of a file to predict: labelled ones anywhere, and others at the foot.
 
     `categories` are those that the model knows, so that a rock class `Average` is no label.
     """
+    if columns.origin.reading.keep_summary_rows:
+        return {}
     sheet = columns.sheet
     openers = [
         next(filter(None, map(str.strip, row)), "") for row in zip(*sheet.columns, strict=True)
@@ -64,16 +64,22 @@ def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[i
     if labelled.all():  # nothing to sum up: these are scenarios, such as min, mean and max
         return {}
     found = {
-        row: f"labelled '{tidy(openers[row])}'"
+        row: _reason(Message("tables.summary_label", label=tidy(openers[row])))
         for row in np.flatnonzero(labelled).tolist()
         if _fits_label(columns, row, match_key(openers[row]), ~labelled)
     }
-    for row, kind in find_summary_rows(columns).items():
+    for row, reason in find_summary_rows(columns).items():
+        sign = reason.arguments["sign"].code
         # A worst case equals the extremes of the others by design, and is still a case.
-        extreme = kind in ("minimum", "maximum") and not _lacks_cell(sheet, row)
-        if kind in _STATISTICS and not extreme:
-            found.setdefault(row, kind)
+        is_extreme = sign in ("tables.statistic_minimum", "tables.statistic_maximum")
+        is_case = is_extreme and not _lacks_cell(sheet, row)
+        if sign not in ("tables.summary_label", "tables.summary_block") and not is_case:
+            found.setdefault(row, reason)
     return dict(sorted(found.items()))
+
+
+def _reason(sign: Message | None) -> Message:
+    return Message("tables.summary_row", sign=sign or Message("tables.summary_block"))
 
 
 def _is_label(text: str) -> bool:
@@ -97,17 +103,18 @@ def _fits_label(columns: Columns, row: int, label: str, cases: np.ndarray) -> bo
     return True
 
 
-def _label(sheet: Sheet, row: int, above: int) -> str | None:
+def _label(sheet: Sheet, row: int, above: int) -> Message | None:
     """A word such as 'Mean' that opens the row, unless cases have it too."""
     column = next((cells for cells in sheet.columns if cells[row].strip()), None)
     if column is None or not _LABEL.fullmatch(match_key(column[row])):
         return None
-    return None if column[row] in column[:above] else f"labelled '{column[row].strip()}'"
+    label = Message("tables.summary_label", label=column[row].strip())
+    return None if column[row] in column[:above] else label
 
 
 def _lacks_cell(sheet: Sheet, row: int) -> bool:
     """Whether the row is blank in a column that the first rows all fill, such as the id."""
-    sample = min(row, max(_FEWEST_ROWS_ABOVE, len(sheet.rows) - _LONGEST_BLOCK), 200)
+    sample = min(row, max(_FEWEST_ROWS_ABOVE, len(sheet) - _LONGEST_BLOCK), 200)
     blank = (cells for cells in sheet.columns if not cells[row].strip())
     return any(all(map(str.strip, cells[:sample])) for cells in blank)
 
@@ -124,11 +131,9 @@ class _Statistics:
         self._rounding = np.array(
             [[_half_step(columns.sheet.columns[index][row]) for index in indices] for row in starts]
         )
-        self._above = {
-            name: running[self._first - 1 :] for name, running in _running(values).items()
-        }
+        self._above = _running(values, self._first)
 
-    def name(self, row: int, start: int, set_apart: bool) -> str | None:
+    def name(self, row: int, start: int, set_apart: bool) -> Message | None:
         """The statistic of the rows above `start` that this row holds."""
         values, rounding = self._values[row - self._first], self._rounding[row - self._first]
         above = {name: running[start - self._first] for name, running in self._above.items()}
@@ -142,21 +147,27 @@ class _Statistics:
             agrees = (np.abs(values - expected) <= rounding + 1e-9 * np.abs(expected))[compared]
             needed = 3 if set_apart else 7
             if 4 * agrees.sum() >= 3 * len(agrees) > 3 and evidence[agrees].sum() >= needed:
-                return name.removeprefix("population ")
+                return Message(f"tables.statistic_{name.removeprefix('population_')}")
         return None
 
 
-def _running(values: np.ndarray) -> dict[str, np.ndarray]:
-    count = np.maximum(np.cumsum(~np.isnan(values), axis=0), 1)
-    total = np.nancumsum(values, axis=0)
-    squares = np.maximum(np.nancumsum(values**2, axis=0) - total**2 / count, 0)
+def _running(values: np.ndarray, first: int) -> dict[str, np.ndarray]:
+    """Each statistic of the columns over the `first` rows, and then over one more row at a time."""
+
+    def accumulate(operation: np.ufunc, terms: np.ndarray) -> np.ndarray:
+        return operation.accumulate(np.vstack([operation.reduce(terms[:first]), terms[first:]]))
+
+    known = ~np.isnan(values)
+    filled = np.where(known, values, 0)
+    count, total = np.maximum(accumulate(np.add, known), 1), accumulate(np.add, filled)
+    squares = np.maximum(accumulate(np.add, filled**2) - total**2 / count, 0)
     return {
-        "minimum": np.fmin.accumulate(values),
-        "maximum": np.fmax.accumulate(values),
+        "minimum": accumulate(np.fmin, values),
+        "maximum": accumulate(np.fmax, values),
         "mean": total / count,
         "sum": total,
-        "standard deviation": np.sqrt(squares / np.maximum(count - 1, 1)),
-        "population standard deviation": np.sqrt(squares / count),
+        "deviation": np.sqrt(squares / np.maximum(count - 1, 1)),
+        "population_deviation": np.sqrt(squares / count),
     }
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from geoml_cli.messages import Message
 from geoml_cli.section import Task
 
 
@@ -17,13 +18,18 @@ class Source:
 
     path: Path
     content: bytes
+    # Its place in the run folder, such as input/table.csv.
+    stored_name: str
+    # The config key that holds its path, such as data.path.
+    key: str
+    is_test: bool = False
 
 
 @dataclass(frozen=True)
 class DroppedRow:
     row: int
     line: int
-    reason: str
+    reason: Message
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Finding:
 
     kind: str
     serious: bool
-    message: str
+    message: Message
     columns: tuple[str, ...] = ()
     rows: tuple[int, ...] = ()
 
@@ -47,7 +53,8 @@ class Table:
 
     # The features, then the target. Categories and classes are categorical, and the rest floats.
     frame: pd.DataFrame
-    # `in_test_file` for each row, and its `id` and `group` where the config names them.
+    # For each row: `in_test_file`, its `source` (a stored name) and `line` there if it was read
+    # from a file, and its `id` and `group` where the config names them.
     origins: pd.DataFrame
     # The file's columns behind the derived features, before any formula. NaN where missing, and
     # where a test file gave the derived column instead.
@@ -89,13 +96,12 @@ class Table:
     @cached_property
     def X(self) -> np.ndarray:
         """Rows by features, NaN where missing. A category is its index in `categories`."""
-        columns = (self.frame[name] for name in self.features)
-        return np.column_stack([_as_numbers(column) for column in columns])
+        return np.column_stack([self.numbers(name) for name in self.features])
 
     @cached_property
     def y(self) -> np.ndarray:
         """Indices into `classes`, or the measured values."""
-        values = _as_numbers(self.frame[self.target])
+        values = self.numbers(self.target)
         return values.astype(np.intp) if self.classes else values
 
     @property
@@ -120,6 +126,22 @@ class Table:
     def test_file_rows(self) -> int:
         return int(self.origins["in_test_file"].sum())
 
+    @property
+    def main_rows(self) -> int:
+        """The number of rows before those of a test file."""
+        return len(self) - self.test_file_rows
+
+    def numbers(self, name: str) -> np.ndarray:
+        """One column of `frame` as floats, NaN where missing. A label is its index."""
+        column = self.frame[name]
+        if column.dtype != "category":
+            return column.to_numpy(float)
+        codes = column.cat.codes.to_numpy()
+        return np.where(codes < 0, np.nan, codes)
+
+    def row_numbers(self, positions: np.ndarray | list[int]) -> tuple[int, ...]:
+        return tuple(self.rows[positions].tolist())
+
     def sites(self, positions: np.ndarray) -> np.ndarray | None:
         return self.origins["group"].to_numpy()[positions] if "group" in self.origins else None
 
@@ -140,10 +162,3 @@ def make_table(
     """From the columns of its three frames. An origin that is None is left out."""
     origins = {"in_test_file": False} | {k: v for k, v in origins.items() if v is not None}
     return Table(*(pd.DataFrame(part, index=rows) for part in (columns, origins, inputs)))
-
-
-def _as_numbers(column: pd.Series) -> np.ndarray:
-    if column.dtype != "category":
-        return column.to_numpy(float)
-    codes = column.cat.codes.to_numpy()
-    return np.where(codes < 0, np.nan, codes)

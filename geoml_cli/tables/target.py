@@ -5,9 +5,9 @@ import numpy as np
 from geoml_cli.config.data_schema import Data
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.section import Task
-from geoml_cli.tables.cells import looks_numeric, plain_whole
 from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.labels import in_order, read_labels, unify
+from geoml_cli.tables.read.cells import looks_numeric, plain_whole
 from geoml_cli.text import listing
 
 _MOST_GRADES = 10
@@ -31,9 +31,4 @@ def infer_task(columns: Columns, data: Data, rows: np.ndarray) -> Task:
         return "regression"
     if len(whole) == len(values) <= 2:
         return "classification"
-    raise OpenTask(
-        "data.target",
-        f"'{data.target}' holds only {listing(values)}, which could be grades or measurements. "
-        "List the grades, mildest first, in `data.classes`, or set `data.task` to classification "
-        "or regression.",
-    )
+    raise OpenTask("data.target", "tables.open_task", target=data.target, values=listing(values))

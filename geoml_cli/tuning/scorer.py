@@ -1,17 +1,19 @@
-"""Scores candidates on inner folds. It owns the fitting, the reuse and the parallel work."""
+"""Scores candidates on inner folds. It owns the reuse and the parallel work."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from geoml_cli.evaluation.metrics import METRICS, significant
 from geoml_cli.evaluation.outcomes import Outcomes, mean_of_defined
-from geoml_cli.fitting.prepare import Prepared
-from geoml_cli.models.declaration import Model, Params
-from geoml_cli.models.fitted import OK, PIECE_CELLS, Staged, labels_of
-from geoml_cli.parallel.crew import Crew
+from geoml_cli.messages import Message
+from geoml_cli.models.declaration import Cache, Model, Params, Problem
+from geoml_cli.models.scores import PIECE_CELLS, labels_of
+from geoml_cli.models.training_rows import OK
+from geoml_cli.parallel.worker_pool import WorkerPool
 from geoml_cli.tuning.space import key_of
 
 # Folds keep their cached matrices between requests only up to about this many cells in all.
@@ -20,12 +22,18 @@ CACHED_CELLS = 30_000_000
 Family = tuple[Params, list]
 
 
-@dataclass(frozen=True)
-class InnerFold:
-    """Prepared training rows, which hold the held-out features, and the held-out targets."""
+class Fold(Protocol):
+    """What the scorer needs of an inner fold. fitting/inner_fold.py provides it."""
 
-    prepared: Prepared
+    # The held-out targets, and the number of training rows.
     actual: np.ndarray
+    size: int
+    problem: Problem
+    cache: Cache
+
+    def scores(
+        self, model: Model, params: Params, sizes: Sequence[int]
+    ) -> tuple[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ class Score:
 class Scorer:
     def __init__(
         self,
-        folds: Sequence[InnerFold],
+        folds: Sequence[Fold],
         model: Model,
         fixed: Params,
         objective: Objective,
@@ -95,25 +103,25 @@ class Scorer:
         self.fixed = fixed
         self.objective = objective
         self.advance = advance
-        self.crew = Crew(self._score_fold, len(folds), jobs)
+        self.pool = WorkerPool(self._score_fold, len(folds), jobs)
         self.known: dict[str, Score] = {}
         self.failed: dict[str, str] = {}
-        self.keeps_caches = sum(len(f.prepared.rows.y) ** 2 for f in folds) <= CACHED_CELLS
+        self.keeps_caches = sum(fold.size**2 for fold in folds) <= CACHED_CELLS
 
     def __enter__(self) -> "Scorer":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.crew.__exit__()
+        self.pool.close()
         for fold in self.folds:
-            fold.prepared.rows.cache.clear()
+            fold.cache.clear()
 
     def score(self, candidates: Sequence[Params], also_sizes: Sequence[int] = ()) -> list[Score]:
         """Scores in the candidates' order. `also_sizes` are prefixes to score while at it."""
         keys = [key_of(candidate) for candidate in candidates]
         new = {key: c for key, c in zip(keys, candidates, strict=True) if key not in self.known}
         if families := self._families(list(new.values()), also_sizes):
-            self._record(families, self.crew.ask((families, len(new))))
+            self._record(families, self.pool.ask((families, len(new))))
         self.advance(len(candidates) - len(new))
         return [self.known[key] for key in keys]
 
@@ -142,7 +150,7 @@ class Scorer:
 
     def _scored(self, status: str, per_fold: np.ndarray, means: list[float]) -> Score:
         if status == OK and math.isnan(means[0]):
-            status = f"failed: {self.objective.metric} is undefined in every fold"
+            status = Message("fitting.metric_undefined", metric=self.objective.metric)
         if status != OK:
             per_fold, means = np.full_like(per_fold, np.nan), [math.nan] * 3
         return Score(status, per_fold, means[0], means[1], means[2], self.objective.rank(means))
@@ -160,43 +168,32 @@ class Scorer:
             if index == len(families) or len(waiting) * scores.size > PIECE_CELLS:
                 measured.append(self._measure(fold, np.concatenate(waiting)))
                 waiting = []
-            if part % self.crew.jobs == 0:
-                self.advance(asked / len(families) / math.ceil(len(self.folds) / self.crew.jobs))
+            if part % self.pool.jobs == 0:
+                self.advance(asked / len(families) / math.ceil(len(self.folds) / self.pool.jobs))
         if not self.keeps_caches:
-            fold.prepared.rows.cache.clear()
+            fold.cache.clear()
         return statuses, np.concatenate(measured)
 
-    def _predict(self, fold: InnerFold, rest: Params, sizes: list) -> tuple[str, np.ndarray]:
+    def _predict(self, fold: Fold, rest: Params, sizes: list) -> tuple[str, np.ndarray]:
         """The status of one fit, and its scores at each size."""
-        rows, key = fold.prepared.rows, key_of(rest | {"sizes": sizes[-1]})
-        shape = (len(sizes), len(fold.actual), *([rows.n_classes] if rows.n_classes else []))
+        key = key_of(rest | {"sizes": sizes[-1]})
         # A candidate that failed in one fold is lost, and a capped fit is the slowest kind.
         if key not in self.failed:
+            largest = {} if sizes[-1] is None else {str(self.model.prefix): sizes[-1]}
+            params = self.fixed | rest | largest
             try:
-                status, scores = self._fit_and_score(fold, rest, sizes)
+                status, scores = fold.scores(self.model, params, sizes if largest else ())
             except Exception as error:  # noqa: BLE001  (any one candidate may be unworkable)
-                status = f"failed: {type(error).__name__}: {error}".splitlines()[0]
-            if status == OK:
+                reason = str(error).strip().partition("\n")[0]
+                status = Message("fitting.raised", kind=type(error).__name__, error=reason)
+            if status == OK and np.isfinite(scores).all():
                 return OK, scores
-            self.failed[key] = status
-        return self.failed[key], np.zeros(shape)
+            self.failed[key] = Message("fitting.scores_overflowed") if status == OK else status
+        classes = [len(fold.problem.classes)] if fold.problem.classes else []
+        return self.failed[key], np.zeros((len(sizes), len(fold.actual), *classes))
 
-    def _fit_and_score(self, fold: InnerFold, rest: Params, sizes: list) -> tuple[str, np.ndarray]:
-        held_out = fold.prepared.rows.held_out
-        assert held_out is not None
-        largest = {} if sizes[-1] is None else {str(self.model.prefix): sizes[-1]}
-        fitted = fold.prepared.fit(self.model, self.fixed | rest | largest)
-        if largest and isinstance(fitted, Staged):
-            scores = fitted.stages(held_out, sizes)
-        else:
-            scores = fitted.scores(held_out)[None].repeat(len(sizes), axis=0)
-        if fitted.status == OK and not np.isfinite(fold.prepared.restore(scores)).all():
-            return "failed: the scores overflowed", scores
-        return fitted.status, scores
-
-    def _measure(self, fold: InnerFold, scores: np.ndarray) -> np.ndarray:
-        scores = fold.prepared.restore(scores)
-        if not fold.prepared.n_classes:
+    def _measure(self, fold: Fold, scores: np.ndarray) -> np.ndarray:
+        if not fold.problem.classes:
             return self.objective.measure(Outcomes(fold.actual, scores))
-        labels = labels_of(scores, fold.prepared.rows.ordered)
+        labels = labels_of(scores, fold.problem.ordered)
         return self.objective.measure(Outcomes(fold.actual, labels, scores))

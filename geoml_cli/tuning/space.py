@@ -4,15 +4,43 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
-from geoml_cli.config.tune_schema import Dimension, Range
+from pydantic import Discriminator, Field, Tag
+
+from geoml_cli import limits
 from geoml_cli.models.declaration import Model, Params
+from geoml_cli.section import Section
 
 DEFAULT_POINTS = 9
 # Reals are rounded to about a thousandth of their range. Cross-validation cannot tell finer
 # steps apart, and a search that has settled then reuses scores instead of fitting again.
 DIGITS = 3
+
+
+class Range(Section):
+    """A span of numbers. The model's declaration says whether they are whole."""
+
+    low: int | float
+    """The lowest value."""
+    high: int | float
+    """The highest value."""
+    log: bool = False
+    """Spreads values evenly in the logarithm."""
+    step: Annotated[int | float, Field(gt=0)] | None = None
+    """Distance between values; with `log`, the factor between them."""
+    points: int | None = Field(default=None, ge=1, le=limits.CANDIDATES)
+    """Number of values. In a grid, the default is every whole number, or 9 reals."""
+
+
+Dimension = Annotated[
+    Annotated[list[Any], Field(min_length=1), Tag("[choices]")] | Annotated[Range, Tag("[range]")],
+    Discriminator(
+        lambda value: {list: "[choices]", dict: "[range]", Range: "[range]"}.get(type(value)),
+        custom_error_type="dimension",
+        custom_error_message="expected a list of choices, or a range with low and high",
+    ),
+]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from geoml_cli.models.declaration import Params, spell
-from geoml_cli.models.fitted import Sheet
+from geoml_cli.models.details import ResultTable
 from geoml_cli.tuning.scorer import Score
 from geoml_cli.tuning.space import Space
 
@@ -32,21 +32,23 @@ def simplest_near(trials: Sequence[Trial], best: int, space: Space) -> int:
     return min(near, key=lambda at: space.complexity(trials[at].candidate))
 
 
-def candidates_sheet(candidates: Sequence[Params], names: Sequence[str]) -> Sheet:
+def candidates_table(candidates: Sequence[Params], names: Sequence[str]) -> ResultTable:
     return {name: [_cell(candidate, name) for candidate in candidates] for name in names}
 
 
-def trials_sheet(trials: Sequence[Trial], names: Sequence[str], chosen: int, tie: bool) -> Sheet:
-    sheet = candidates_sheet([trial.candidate for trial in trials], names)
-    sheet["score"] = [trial.score.value for trial in trials]
-    sheet["status"] = [trial.score.status for trial in trials]
-    sheet["chosen"] = [int(at == chosen) for at in range(len(trials))]
-    sheet |= {note: [trial.notes[note] for trial in trials] for note in trials[0].notes}
+def trials_table(
+    trials: Sequence[Trial], names: Sequence[str], chosen: int, tie: bool
+) -> ResultTable:
+    table = candidates_table([trial.candidate for trial in trials], names)
+    table["score"] = [trial.score.value for trial in trials]
+    table["status"] = [trial.score.status for trial in trials]
+    table["chosen"] = [int(at == chosen) for at in range(len(trials))]
+    table |= {note: [trial.notes[note] for trial in trials] for note in trials[0].notes}
     if tie:
-        sheet["tie_break"] = [trial.score.tie_break for trial in trials]
-    sheet["std_error"] = [trial.score.std_error for trial in trials]
+        table["tie_break"] = [trial.score.tie_break for trial in trials]
+    table["std_error"] = [trial.score.std_error for trial in trials]
     per_fold = zip(*(trial.score.per_fold.tolist() for trial in trials), strict=True)
-    return sheet | {f"fold_{fold}": values for fold, values in enumerate(per_fold, 1)}
+    return table | {f"fold_{fold}": values for fold, values in enumerate(per_fold, 1)}
 
 
 def _cell(candidate: Params, name: str) -> Any:

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, QuantileTransformer, StandardScaler
 from sklearn.svm import SVR
 
-from geoml_cli.fitting.oversample import random_picks
+from geoml_cli.fitting.prepared import oversampled_indices
 from tests.support import FEATURES, arrays, graded, measured, metrics, predictions, read, sides
 
 SCALERS = {
@@ -44,7 +44,7 @@ def test_random_oversampling_draws_as_imbalanced_learn_does():
     X, y = arrays(True)
     sampler = RandomOverSampler(random_state=5)
     sampler.fit_resample(X, y)
-    np.testing.assert_array_equal(random_picks(y, 5), sampler.sample_indices_)
+    np.testing.assert_array_equal(oversampled_indices(y, 5), sampler.sample_indices_)
 
 
 def test_smote_evens_the_classes(run_study):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geoml_cli.fitting.dealing import deal_folds, deal_test_set
+from geoml_cli.fitting.folds import assign_folds, draw_test_set
 from tests.support import FEATURES, GRADES, graded, measured, metrics, read, sides
 
 SVM = {"m": {"type": "svm"}}
@@ -16,7 +16,7 @@ labels = st.lists(st.integers(0, 3), min_size=6, max_size=60).map(np.array)
 @seeded
 @given(labels, st.integers(2, 10), st.integers(0, 99))
 def test_folds_are_even_in_size_and_in_every_class(y, folds, seed):
-    fold_of = deal_folds(y, np.arange(len(y)), folds, seed)
+    fold_of = assign_folds(y, np.arange(len(y)), folds, seed)
     count = min(folds, len(y))
     assert np.ptp(np.bincount(fold_of, minlength=count)) <= 1
     for grade in set(y):
@@ -29,7 +29,7 @@ def test_blocks_stay_whole_and_the_size_is_the_nearest_possible(sizes, seed, dat
     blocks = np.repeat(np.arange(len(sizes)), sizes)
     y = np.random.default_rng(seed).integers(0, 3, len(blocks))
     size = data.draw(st.integers(1, len(y) - 1))
-    is_test, fold_of = deal_test_set(y, blocks, size, seed), deal_folds(y, blocks, 3, seed)
+    is_test, fold_of = draw_test_set(y, blocks, size, seed), assign_folds(y, blocks, 3, seed)
     possible = {sum(part) for n in range(1, len(sizes)) for part in combinations(sizes, n)}
     assert abs(is_test.sum() - size) == min(abs(total - size) for total in possible)
     assert set(fold_of) == set(range(min(3, len(sizes))))

@@ -7,9 +7,9 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from geoml_cli.fitting.oversample import random_picks
+from geoml_cli.fitting.prepared import oversampled_indices
 from geoml_cli.models import declared, neighbours
-from geoml_cli.models.fitted import labels_of
+from geoml_cli.models.scores import labels_of
 from tests.support import GRADES, arrays, fit, graded, measured, metrics, predictions
 
 
@@ -17,7 +17,7 @@ from tests.support import GRADES, arrays, fit, graded, measured, metrics, predic
 @pytest.mark.parametrize("params", [{}, {"weights": "distance"}, {"p": 1}, {"metric": "chebyshev"}])
 def test_knn_prefixes_equal_scikit_learn(classify, params):
     X, y = arrays(classify)
-    stages = fit("knn", X[:80], y[:80], n_neighbors=9, **params).stages(X[70:], [1, 4, 9])
+    stages = fit("knn", X[:80], y[:80], n_neighbors=9, **params).staged_scores(X[70:], [1, 4, 9])
     for k, scores in zip([1, 4, 9], stages, strict=True):
         plain = (KNeighborsClassifier if classify else KNeighborsRegressor)(k, **params)
         plain.fit(X[:80], y[:80])
@@ -26,7 +26,7 @@ def test_knn_prefixes_equal_scikit_learn(classify, params):
 
 def test_knn_gives_a_tied_vote_to_the_more_severe_grade():
     X, y = np.array([[0.0], [1.0], [9.0]]), np.array([0, 1, 0])
-    scores = fit("knn", X, y, n_neighbors=2).scores(np.array([[0.1]]))
+    scores = fit("knn", X, y, n_neighbors=2).raw_scores(np.array([[0.1]]))
     assert labels_of(scores, ordered=True) == [1]
 
 
@@ -41,28 +41,30 @@ def test_the_index_ranks_ties_by_row_as_the_full_search_does(monkeypatch):
 
 def test_linear_and_discriminant_models_equal_scikit_learn_on_real_copies():
     X, y = arrays(True)
-    picks = random_picks(y, 0)
+    sample = oversampled_indices(y, 0)
     for kind, plain in (
         ("linear", LogisticRegression()),
         ("bayes_discriminant", LinearDiscriminantAnalysis()),
     ):
-        expected = plain.fit(X[picks], y[picks]).predict_proba(X)
-        np.testing.assert_allclose(fit(kind, X, y, picks).scores(X), expected, atol=1e-9)
+        expected = plain.fit(X[sample], y[sample]).predict_proba(X)
+        np.testing.assert_allclose(fit(kind, X, y, sample).raw_scores(X), expected, atol=1e-9)
     X, y = arrays(False)
-    np.testing.assert_allclose(fit("linear", X, y).scores(X), Ridge().fit(X, y).predict(X))
+    np.testing.assert_allclose(fit("linear", X, y).predict(X), Ridge().fit(X, y).predict(X))
 
 
 def test_gaussian_process_with_fixed_settings_equals_scikit_learn():
     X, y = arrays(False)
     ours = fit("gaussian_process", X[:80], y[:80], length_scale=0.7, amplitude=1.0, alpha=0.2)
     plain = GaussianProcessRegressor(Matern(0.7, "fixed", nu=2.5), alpha=0.2, normalize_y=True)
-    np.testing.assert_allclose(ours.scores(X[80:]), plain.fit(X[:80], y[:80]).predict(X[80:]))
+    np.testing.assert_allclose(ours.raw_scores(X[80:]), plain.fit(X[:80], y[:80]).predict(X[80:]))
 
 
 def test_clusters_take_their_majority_grade():
     X = np.array([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
     fitted = fit("hierarchical_clustering", X, np.array([0, 0, 1, 1, 1, 1]))
-    np.testing.assert_allclose(fitted.scores(np.array([[2.0], [3.0]])), [[2 / 3, 1 / 3], [0, 1]])
+    np.testing.assert_allclose(
+        fitted.raw_scores(np.array([[2.0], [3.0]])), [[2 / 3, 1 / 3], [0, 1]]
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +74,7 @@ def test_clusters_take_their_majority_grade():
 def test_a_value_on_a_criterion_bound_takes_the_more_severe_grade(name, values):
     X = np.array(values, dtype=float)[:, None]
     fitted = fit("criterion", X, np.arange(4), name=name, feature="0")
-    assert labels_of(fitted.scores(X), True).tolist() == [0, 1, 2, 3]
+    assert labels_of(fitted.raw_scores(X), True).tolist() == [0, 1, 2, 3]
 
 
 def test_published_criteria_give_their_known_counts(cases, run_study):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import ensemble
 
-from geoml_cli.models.types import forest
-from tests.support import arrays, fit
+from geoml_cli.models.scores import scores_of, staged_scores_of
+from tests.support import FEATURES, arrays, fit, graded, measured, read, sides
 
 PLAIN = {
     "random_forest": (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
@@ -11,10 +11,6 @@ PLAIN = {
     "gradient_boosting": (ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier),
 }
 SEEDED = {"n_estimators": 12, "random_state": 3}
-
-
-def scores_of(estimator, X):
-    return getattr(estimator, "predict_proba", estimator.predict)(X)
 
 
 @pytest.mark.parametrize("kind", PLAIN)
@@ -30,7 +26,9 @@ def scores_of(estimator, X):
 )
 def test_every_prefix_equals_scikit_learn_at_that_size(kind, classify, params):
     X, y = arrays(classify)
-    stages = fit(kind, X[:80], y[:80], **SEEDED, **params).stages(X[80:], [5, 12])
+    stages = staged_scores_of(
+        fit(kind, X[:80], y[:80], fast=True, **SEEDED, **params), X[80:], [5, 12]
+    )
     for size, scores in zip([5, 12], stages, strict=True):
         plain = PLAIN[kind][classify](**SEEDED | {"n_estimators": size}, **params)
         np.testing.assert_allclose(scores, scores_of(plain.fit(X[:80], y[:80]), X[80:]))
@@ -47,25 +45,19 @@ def test_every_prefix_equals_scikit_learn_at_that_size(kind, classify, params):
 def test_forest_options_equal_scikit_learn(classify, params):
     X, y = arrays(classify)
     plain = PLAIN["random_forest"][classify](**SEEDED, **params).fit(X[:80], y[:80])
-    ours = fit("random_forest", X[:80], y[:80], **SEEDED, **params)
-    np.testing.assert_allclose(ours.scores(X[80:]), scores_of(plain, X[80:]))
+    ours = fit("random_forest", X[:80], y[:80], fast=True, **SEEDED, **params)
+    np.testing.assert_allclose(ours.raw_scores(X[80:]), scores_of(plain, X[80:]))
 
 
 @pytest.mark.parametrize("classify", [True, False])
-def test_out_of_bag_error_and_importances_equal_scikit_learn(classify):
-    X, y = arrays(classify)
-    ours = fit("random_forest", X, y, n_estimators=60, random_state=0)
-    plain = PLAIN["random_forest"][classify](60, random_state=0, oob_score=True).fit(X, y)
-    expected = (1 - plain.oob_score_) * (1 if classify else y.var())
-    assert ours.details()["oob_curve"]["error"][-1] == pytest.approx(expected)
-    np.testing.assert_allclose(ours.importances(), plain.feature_importances_)
-
-
-def test_trees_that_were_not_kept_grow_again_the_same(monkeypatch):
-    X, y = arrays(False)
-    expected = fit("random_forest", X, y, **SEEDED).scores(X)
-    monkeypatch.setattr(forest, "KEPT_NODES", 500)
-    ours = fit("random_forest", X, y, **SEEDED)
-    for _ in range(2):
-        np.testing.assert_array_equal(ours.scores(X), expected)
-    assert 0 < len(ours.kept) < 12
+def test_out_of_bag_error_and_importances_equal_scikit_learn(classify, run_study):
+    frame = graded() if classify else measured()
+    params = {"n_estimators": 60, "random_state": 0}
+    steps = {"scale": "none", "target": "none"}
+    run = run_study(frame, {"m": {"type": "random_forest", "params": params}}, preprocess=steps)
+    train = sides(run, frame)[0]
+    plain = PLAIN["random_forest"][classify](**params, oob_score=True).fit(train[FEATURES], train.y)
+    expected = (1 - plain.oob_score_) * (1 if classify else train.y.var(ddof=0))
+    assert read(run, "models/m/oob_curve.csv").error.iloc[-1] == pytest.approx(expected)
+    importances = read(run, "models/m/importances.csv").set_index("feature").importance
+    np.testing.assert_allclose(importances[FEATURES], plain.feature_importances_)

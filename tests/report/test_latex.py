@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from geoml_cli.report.latex import latex
-from geoml_cli.runs.tables import SYNTHETIC, Grid
+from geoml_cli.runs.tables import SYNTHETIC, TextTable
 
 DOCUMENT = (
     r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
@@ -12,10 +12,12 @@ DOCUMENT = (
 GREEK = [chr(code) for code in [*range(0x391, 0x3A2), *range(0x3A3, 0x3AA), *range(0x3B1, 0x3CA)]]
 SIGNS = "≥ ≤ ≠ ± × Ⅳ ⅲ m³ s⁻¹ σ₁ µ Ω ℃ ° ㎡ （５～６） ① ½ φ′ ☃ é ñ ß – “a” [x] * \\ & %"
 GRIDS = {
-    "symbols": Grid(["name", "value"], [[text, "1"] for text in [*GREEK, *SIGNS.split()]]),
-    "wide": Grid(["metric", *(f"model {n}" for n in range(20))], [["rmse", *["0.123"] * 20]]),
-    "long": Grid(["row", "grade"], [[str(n), "H"] for n in range(200)]),
-    "long cells": Grid(["model", "class", "params"], [["W" * 60, "M" * 50, "gamma 1, " * 30]] * 2),
+    "symbols": TextTable(["name", "value"], [[text, "1"] for text in [*GREEK, *SIGNS.split()]]),
+    "wide": TextTable(["metric", *(f"model {n}" for n in range(20))], [["rmse", *["0.123"] * 20]]),
+    "long": TextTable(["row", "grade"], [[str(n), "H"] for n in range(200)]),
+    "long cells": TextTable(
+        ["model", "class", "params"], [["W" * 60, "M" * 50, "gamma 1, " * 30]] * 2
+    ),
 }
 
 
@@ -31,14 +33,14 @@ def test_a_table_compiles_and_stays_on_the_page(name, tmp_path):
 
 
 def test_symbols_keep_their_meaning():
-    text = latex(Grid(["σ₁ ≥ 1½", "kg/m³"], [["Ⅳ", "20℃"]]))
+    text = latex(TextTable(["σ₁ ≥ 1½", "kg/m³"], [["Ⅳ", "20℃"]]))
     assert r"$\sigma$\textsubscript{1} $\geq$ 1 1/2 & kg/m\textsuperscript{3}" in text
     assert r"IV & 20$^\circ$C" in text
 
 
 def test_each_part_names_its_rows_and_keeps_errors_with_their_model():
     header = ["row", *(name for n in range(6) for name in (f"model{n}", "abs. error"))]
-    parts = latex(Grid(header, [["case7", *map(str, range(12))]])).split(r"\par")
+    parts = latex(TextTable(header, [["case7", *map(str, range(12))]])).split(r"\par")
     assert len(parts) > 1
     cells = []
     for part in parts:

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from matplotlib import font_manager
 from matplotlib.colors import to_rgb
-from scipy.stats import gaussian_kde
 
 from geoml_cli.report import colours, fonts
 from geoml_cli.report.contours import round_levels
+from geoml_cli.report.figures.classification import reliability
 from geoml_cli.report.figures.features import bin_edges
-from geoml_cli.report.figures.grades import reliability
 from geoml_cli.report.figures.roc import mean_curve
-from geoml_cli.report.figures.values import density
 from geoml_cli.report.latex_text import latex_text
 from geoml_cli.report.names import file_stems
 from geoml_cli.report.panel import Plot, shortened, wrapped
@@ -41,12 +39,6 @@ def test_a_more_severe_grade_is_darker(count):
     assert (np.diff(lightness) < 0).all()
 
 
-def test_density_is_scipys():
-    values = np.random.default_rng(0).normal(size=40)
-    places, heights = density(values)
-    np.testing.assert_allclose(heights, gaussian_kde(values)(places))
-
-
 def test_reliability_bins():
     bins = reliability(np.array([0, 0.1, 0.9, 1, 0.8]), np.array([0, 1, 1, 1, 0], dtype=bool))
     np.testing.assert_allclose(bins, [[0.05, 0.9], [0.5, 2 / 3], [2, 3]])
@@ -65,22 +57,25 @@ def test_whole_numbers_fill_bins_evenly_and_a_constant_gets_one():
 
 def test_levels_are_round_and_inside():
     assert round_levels(np.array([0.1, 0.62])) == [0.2, 0.3, 0.4, 0.5, 0.6]
+    assert round_levels(np.array([4.8, 5.2])) == [4.9, 5.0, 5.1]
     assert round_levels(np.array([3.0, 3.0])) == []
 
 
 def draw_chinese(tmp_path):
-    plot = Plot("", "岩爆 σθ", lambda panel: panel.names_across(["强", "弱"]))
+    plot = Plot("", "岩爆 σθ", lambda panel: panel.set_x_names(["强", "弱"]))
     with warnings.catch_warnings():
         # matplotlib warns of each glyph that it lacks.
         warnings.simplefilter("error")
-        return render([(tmp_path / "a", plot)], "岩爆 σθ 强弱", False, [])[0].svg.decode()
+        render([(tmp_path / "a", plot)], "岩爆 σθ 强弱", False, [])
+    return (tmp_path / "a.svg").read_text("utf-8")
 
 
 def test_without_a_chinese_font_one_warning_names_it(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(fonts, "_installed", list)
     assert "[5CA9][7206] σθ" in draw_chinese(tmp_path)
-    (message,) = caplog.messages
-    assert "install Noto Sans CJK SC" in message
+    (record,) = caplog.records
+    assert (record.name, record.msg.code) == ("geoml", "figures.no_font")
+    assert "install Noto Sans CJK SC" in record.getMessage()
 
 
 def test_a_font_installed_after_matplotlibs_cache_is_used(tmp_path, monkeypatch, caplog):

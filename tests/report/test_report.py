@@ -3,6 +3,8 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -12,8 +14,10 @@ from PIL import Image
 
 from geoml_cli import __version__
 from geoml_cli.report import build
+from geoml_cli.report.figures import curves, tuning
 from geoml_cli.report.methods import methods
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
+from geoml_cli.report.tables import all_tables
 from geoml_cli.runs.read import Run
 from tests.support import COMMAND, contents, graded, measured
 
@@ -66,9 +70,8 @@ def test_labels_stay_text_in_tables(awkward):
 
 
 def test_the_confusion_figure_shows_the_saved_counts(awkward):
-    counts = [
-        cell for row in Run(awkward).rows("models/_knn/confusion_matrix.csv")[1] for cell in row[1:]
-    ]
+    saved = Run(awkward).frame("models/_knn/confusion_matrix.csv").iloc[:, 1:]
+    counts = [f"{count:.0f}" for count in saved.to_numpy().ravel()]
     assert [t for t in texts(awkward / "figures/confusion_test_knn.svg") if t.isdigit()] == counts
 
 
@@ -133,7 +136,7 @@ def test_a_report_without_a_record_is_rebuilt_and_nothing_is_lost(geoml, awkward
 
 
 def test_an_error_in_drawing_is_not_blamed_on_the_run(geoml, copy, monkeypatch):
-    monkeypatch.setattr(build.roc, "galleries", lambda source: {}["oops"])
+    monkeypatch.setattr(build.roc, "galleries", lambda results: {}["oops"])
     result = geoml("report", copy)
     assert (result.code, "damaged" in result.err) == (3, False)
 
@@ -184,13 +187,13 @@ def test_methods_follow_the_config(run_study):
         preprocess={"scale": "zscore", "oversample": "random"},
         seed=5,
     )
-    data, models, uncertainty = methods(Source(Run(folder)))
+    data, models, uncertainty = methods(RunResults(Run(folder)))
     assert "28 training and 12 test rows, stratified by class" in data
     assert "standardised; classes were balanced by random oversampling" in data
     assert models.startswith(
-        "Model svm was a support vector machine, with kernel linear. "
-        "It was tuned by grid search over C from "
-        "1 to 100 (log scale), for accuracy in 3-fold cross-validation of the training rows."
+        "Model svm was a support vector machine, with kernel linear. It was tuned for accuracy in "
+        "3-fold cross-validation of the training rows, by grid search. The search covered C from 1 "
+        "to 100 (log scale)."
     )
     assert uncertainty.endswith("The random seed was 5.")
 
@@ -205,3 +208,33 @@ def test_one_test_row_leaves_scores_undefined_and_says_why(geoml, run_study):
     assert "No test row is of the most severe grade, burst" in page
     assert "too few independent test rows" in page
     assert figures(run) & {"roc_test", "roc_train", "comparison_auc_macro"} == {"roc_train"}
+
+
+def test_an_unknown_tuner_gets_its_figures(awkward, tmp_path):
+    results = RunResults(Run(awkward))
+    tune = SimpleNamespace(method="swarm", space={"n_neighbors": [1, 3, 5]})
+    results.config = SimpleNamespace(models={"_knn": SimpleNamespace(tune=tune)})
+    (plot,) = (plot for gallery in tuning.galleries(results) for plot in gallery.plots)
+    build.render([(tmp_path / "plot", plot)], "", False, [])
+    assert {"n_neighbors", "inner accuracy", "chosen"} <= set(texts(tmp_path / "plot.svg"))
+
+
+def test_a_model_type_that_declares_nothing_gets_its_table_and_curves(run_study):
+    model = {"type": "knn", "params": {"n_neighbors": 4}, "curves": {"n_neighbors": [4]}}
+    results = RunResults(Run(run_study(measured(30), {"m": model})))
+    unknown = replace(results.declaration("m"), params={}, prefix=None)
+    results.declaration = lambda name: unknown
+    assert "n_neighbors 4" in all_tables(results)["models"].rows[0][2]
+    assert [plot.x_label for plot in curves.galleries(results)[0].plots] == ["n_neighbors"]
+
+
+def test_columns_named_like_geomls_own_and_a_class_with_no_values_are_drawn(geoml, run_study):
+    frame = graded(40, classes=["1", "01"]).rename(columns={"a": "zone", "b": "distance"})
+    frame = frame.assign(c=frame["c"].where(frame["y"] == "1"), model=[f"n{n}" for n in range(40)])
+    data = {"classes": ["1", "01"], "id": "model", "features": ["zone", "distance", "c"]}
+    keys = {"preprocess": {"impute": "median"}, "charts": [{"x": "zone", "y": "distance"}]}
+    run = run_study(frame, {"m": {"type": "knn"}}, data, **keys)
+    result = geoml("report", run, "--jobs", 1)
+    assert result.code == 0, result.err
+    assert {"1", "01"} <= set(texts(run / "figures/box_c.svg"))
+    assert "zone" in texts(run / "figures/chart_1_zone_distance_m.svg")

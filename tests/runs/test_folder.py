@@ -73,7 +73,7 @@ def test_a_damaged_file_is_named(name, damage, stored, geoml):
 def test_any_text_reads_back_unchanged(tmp_path):
     cells = ["a\rb", "a\r\nb", "\r", "\tx", "'", "''=", "-1", '"', ",", "无"]
     write_csv(tmp_path / "any.csv", ["=x"], [[cells]])
-    assert Run(tmp_path).columns("any.csv") == {"=x": tuple(cells)}
+    assert Run(tmp_path).frame("any.csv", ["=x"]).to_dict("list") == {"=x": cells}
 
 
 def test_git_changing_line_ends_is_not_damage(stored, geoml):
@@ -98,9 +98,9 @@ def test_names_stay_text_and_cannot_leave_the_folder(run_study, geoml, tmp_path)
                 for cell in row
             }
             assert all(float(cell) < 0 for cell in cells if cell.startswith(("=", "+", "-", "@")))
-    columns = Run(a).columns("data.csv")
+    columns = Run(a).frame("data.csv")
     assert list(columns["y"]) == frame.y.tolist()
-    assert list(map(float, columns["-a"])) == frame["-a"].tolist()
+    assert list(columns["-a"]) == frame["-a"].tolist()
     shown = geoml("show", a).out
     assert "\x1b" not in shown
     assert "<b>[red]|*a*" in shown

@@ -2,6 +2,7 @@ import dataclasses
 import functools
 import hashlib
 import http.server
+import logging
 import shutil
 import socket
 import threading
@@ -32,10 +33,12 @@ def mirror(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def test_a_table_is_downloaded_once(geoml, mirror, tmp_path):
+def test_a_table_is_downloaded_once(geoml, mirror, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("geoml"), "propagate", True)
+    caplog.set_level("INFO", "geoml")
     first, second = (geoml("data", "fetch", "stope_mathews") for _ in range(2))
     assert first.out == second.out == f"{tmp_path / 'cache' / 'stope_mathews.csv'}\n"
-    assert "Downloading stope_mathews" in first.err and second.err == ""
+    assert caplog.text.count("Downloading stope_mathews") == 1 and second.err == ""
     assert geoml("data", "list").out.count("(downloaded)") == 1
 
 

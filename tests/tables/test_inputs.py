@@ -1,13 +1,12 @@
 """Which of a file's columns a name stands for, in training and afterwards."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from geoml_cli.config.data_schema import Data, Reading
 from geoml_cli.errors import InputError
-from geoml_cli.models.types.formula import fit as fit_formula
+from geoml_cli.models.declaration import Problem
+from geoml_cli.models.types import formula
 from geoml_cli.tables.load import load_new_rows, new_rows_from_values
 
 TABLE = "a,b,c,y\n1,2,5,N\n2,4,6,H\n9,9,9,\n3,8,7,N\n4,16,8,H\n"
@@ -24,9 +23,9 @@ def trained(**keys):
 
 def test_a_table_keeps_the_raw_columns_behind_derived_features(read, save):
     test = Reading(path=save("s,a,c,y\n3,7,1,N\n", "test.csv"))
-    inputs = read(TABLE, test, **CHAIN).table.inputs
+    inputs = read(TABLE, test, **CHAIN).table.inputs.to_dict("list")
     np.testing.assert_equal(inputs, {"b": [2, 4, 8, 16, np.nan], "a": [1, 2, 3, 4, 7]})
-    assert read(TABLE, drop_incomplete=True).table.inputs == {}
+    assert read(TABLE, drop_incomplete=True).table.inputs.columns.empty
 
 
 def test_new_rows_keep_the_raw_columns_behind_derived_features(save):
@@ -64,8 +63,8 @@ def test_the_training_table_settles_what_pi_is(read, save):
 @pytest.mark.parametrize(("second", "expected"), [("pi", 32), ("w", 40 - np.pi)])
 def test_a_feature_wins_over_the_constant_pi_in_the_formula_model(second, expected):
     X = np.array([[40.0, 8.0]])
-    rule = fit_formula(SimpleNamespace(names=("ll", second)), {"expression": "ll - pi"})
-    assert rule.scores(X) == expected
+    rule = formula.estimator({"expression": "ll - pi"}, Problem(("ll", second)))
+    assert rule.fit(X, [0.0]).predict(X) == expected
 
 
 @pytest.mark.parametrize(
@@ -76,15 +75,15 @@ def test_a_feature_wins_over_the_constant_pi_in_the_formula_model(second, expect
         {"features": ["H", "r"], "derive": {"r": "h * 2"}},
     ],
 )
-def test_one_column_never_serves_two_inputs(refusal, save, keys):
+def test_one_column_never_serves_two_inputs(read, refusal, save, keys):
     both, one = "H,h,y\n1,2,a\n2,3,b\n3,4,a\n4,5,b\n", "H,y\n1,a\n2,b\n3,a\n4,b\n"
     other = Reading(path=save(one, "other.csv"))
-    assert "no column 'h'" in refusal(one, **keys)
+    known = {"impute": True}
     assert "no column 'h'" in refusal(both, test=other, **keys)
     with pytest.raises(InputError, match="no column 'h'"):
-        load_new_rows(trained(**keys), other, {}, impute=True)
+        load_new_rows(trained(**keys), other, {}, **known)
     with pytest.raises(InputError, match="No value for 'h'"):
-        new_rows_from_values(trained(**keys), {"H": "400"}, {}, impute=True)
+        new_rows_from_values(trained(**keys), {"H": "400"}, {}, **known)
 
 
 @pytest.mark.parametrize(
@@ -117,3 +116,33 @@ def test_every_typed_value_must_be_used(extra, words):
     data = trained(**CHAIN, columns={"b": "Load"})
     with pytest.raises(InputError, match=words):
         new_rows_from_values(data, {"a": "2", "b": "3", "c": "1"} | extra, {}, impute=False)
+
+
+@pytest.mark.parametrize("header", ["Depth", "depth", "DEPTH"])
+@pytest.mark.parametrize("new_header", ["Depth", "depth", "DEPTH"])
+def test_one_column_may_be_spelt_in_two_ways(read, save, header, new_header):
+    keys = {"features": ["Depth", "r"], "derive": {"r": "depth * 2"}}
+    other = Reading(path=save(f"{new_header},y\n5,a\n", "other.csv"))
+    loaded = read(f"{header},y\n1,a\n2,b\n3,a\n4,b\n", other, **keys)
+    assert loaded.table.X[[0, -1]].tolist() == [[1, 2], [5, 10]]
+    assert "tables.two_spellings" in [note.code for note in loaded.notes]
+    data, known = trained(**keys | {"derive": loaded.derive}), {"impute": False}
+    assert list(loaded.table.inputs) == ["Depth"]
+    assert load_new_rows(data, other, {}, **known).X.tolist() == [[5, 10]]
+    assert new_rows_from_values(data, {new_header: "5"}, {}, **known).X.tolist() == [[5, 10]]
+
+
+def test_two_features_are_never_one_column_of_the_training_table(refusal):
+    assert "same column" in refusal("H,y\n1,a\n2,b\n3,a\n4,b\n", features=["H", "h"])
+
+
+def test_rows_know_their_file_and_line(read, save):
+    test = Reading(path=save("# Site B\na,b,y\n7,1,N\n", "other.TXT"))
+    loaded = read(TABLE, test, drop_incomplete=True)
+    assert [(source.stored_name, source.key, source.is_test) for source in loaded.sources] == [
+        ("input/table.csv", "data.path", False),
+        ("input/test.txt", "split.path", True),
+    ]
+    origins = loaded.table.origins
+    assert origins["line"].to_dict() == {1: 2, 2: 3, 4: 5, 5: 6, 6: 3}
+    assert origins["source"].tolist() == ["input/table.csv"] * 4 + ["input/test.txt"]

@@ -45,7 +45,7 @@ def test_targets(read, targets, keys, classes, y):
         (table("N", "H", "N", "N/A", "H"), {}, "drop_incomplete: target"),
         (table("ab", "AB", "Ab", "ab"), {"classes": ["ab", "AB"]}, "matches both"),
         (GRADED, {"features": ["a", "y"]}, "holds the target"),
-        (GRADED, {"features": ["a", "Y"]}, "cannot serve both"),
+        (GRADED, {"features": ["a", "Y"]}, "are the same column"),
         (GRADED, {"features": ["a", "a"]}, "2 times"),
         (GRADED, {"features": ["aa"]}, "Did you mean 'a'"),
         (GRADED, {"classes": ["N", "H"], "relabel": {"x": "Q"}}, "'Q' is not a class"),

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from geoml_cli.config.tune_schema import Bas, Range
 from geoml_cli.models import declared
-from geoml_cli.tuning import bas
-from geoml_cli.tuning.space import Space, Span
+from geoml_cli.tuning.space import Range, Space, Span
+from geoml_cli.tuning.tuners.bas import Bas
 from tests.support import GRADES, graded, read
 
 
@@ -33,7 +32,7 @@ def test_bas_finds_the_optimum_twice_as_often_as_random_search(function, low, hi
 
     beetle = random = 0
     for seed in range(200):
-        visited = bas.walk(lambda points: [-value(p) for p in points], 2, Bas(method="bas"), seed)
+        visited = Bas(method="bas").walk(lambda points: [-value(p) for p in points], 2, seed)
         beetle += is_hit(point for _, _, point in visited)
         random += is_hit(np.random.default_rng(seed).random((len(visited), 2)))
     print(f"{function.__name__}: BAS {beetle}, random search {random}, of 200")
@@ -42,7 +41,7 @@ def test_bas_finds_the_optimum_twice_as_often_as_random_search(function, low, hi
 
 def test_moves_follow_the_published_rule():
     settings = Bas(method="bas", iterations=5, step=0.05, eta=0.9, c=2.0)
-    visited = [p for _, _, p in bas.walk(lambda points: [p.sum() for p in points], 3, settings, 0)]
+    visited = [p for _, _, p in settings.walk(lambda points: [p.sum() for p in points], 3, 0)]
     for i in range(5):
         start, left, right, end = visited[3 * i : 3 * i + 4]
         assert np.linalg.norm(end - start) == pytest.approx(0.05 * 0.9**i)
@@ -72,7 +71,7 @@ def test_mixed_parameters_stay_valid_and_in_bounds():
         "subsample": Range(low=0.5, high=0.5004),
     }
     space = Space(declared()["gradient_boosting"], {}, dimensions)
-    visited = bas.walk(lambda points: [0] * 3, 4, Bas(method="bas", step=3.0, eta=0.98), 0)
+    visited = Bas(method="bas", step=3.0, eta=0.98).walk(lambda points: [0] * 3, 4, 0)
     candidates = [space.at(point) for _, _, point in visited]
     assert {c["n_estimators"] for c in candidates} == set(range(3, 10))
     assert all(type(c["n_estimators"]) is int for c in candidates)

@@ -11,8 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC, SVR
 
-from geoml_cli.config.tune_schema import Range
-from geoml_cli.tuning.space import Span
+from geoml_cli.tuning.space import Range, Span
 from tests.support import (
     FEATURES,
     GRADES,
@@ -145,16 +144,14 @@ def test_a_capped_candidate_is_flagged_and_cannot_win(run_study):
 
 
 def test_a_failed_boosting_candidate_is_recorded_and_the_search_goes_on(run_study, monkeypatch):
-    from geoml_cli.models.types.adaboost import AdaBoost
+    from geoml_cli.models.estimators.adaboost import Boosting
 
-    honest, rates = AdaBoost._losses, []
-    start = AdaBoost.__init__
-    monkeypatch.setattr(
-        AdaBoost, "__init__", lambda s, r, p: (rates.append(p["learning_rate"]), start(s, r, p))[1]
-    )
-    monkeypatch.setattr(
-        AdaBoost, "_losses", lambda s, m: honest(s, m) * 0 + 1 if rates[-1] == 1 else honest(s, m)
-    )
+    honest = Boosting._losses
+
+    def all_wrong_at_rate_one(self, learner, rows):
+        return np.ones(len(rows.y)) if self.learning_rate == 1 else honest(self, learner, rows)
+
+    monkeypatch.setattr(Boosting, "_losses", all_wrong_at_rate_one)
     tune = {"method": "grid", "folds": 3, "space": {"learning_rate": [1.0, 0.5]}}
     run = run_study(
         graded(), {"m": {"type": "adaboost", "params": {"n_estimators": 3}, "tune": tune}}

@@ -1,1 +1,1 @@
-"""The model types, one file per family."""
+"""The model types, one file each."""

@@ -1,17 +1,14 @@
 """The score to beat: what can be said without looking at any feature."""
 
-import numpy as np
+from typing import Any
 
-from geoml_cli.models.declaration import Model, Params
-from geoml_cli.models.fitted import Rule
-from geoml_cli.models.rows import Rows
+from geoml_cli.models.declaration import Model, Params, Problem
 
 
-def fit(rows: Rows, params: Params) -> Rule:
-    if rows.n_classes:
-        shares = np.bincount(rows.y, minlength=rows.n_classes) / len(rows.y)
-        return Rule(lambda X: np.tile(shares, (len(X), 1)))
-    return Rule(lambda X: np.full(len(X), rows.y.mean()))
+def estimator(params: Params, problem: Problem) -> Any:
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    return DummyClassifier() if problem.classes else DummyRegressor()
 
 
 MODELS = [
@@ -19,7 +16,8 @@ MODELS = [
         "baseline",
         "a baseline without features",
         "The commonest grade, or the mean value; no features.",
-        fit,
+        estimator,
+        takes_gaps=True,
         reference=True,
     )
 ]

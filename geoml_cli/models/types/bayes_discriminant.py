@@ -1,28 +1,14 @@
 """Bayes discriminant analysis: normal classes that share one covariance matrix."""
 
-import numpy as np
+from typing import Any
 
-from geoml_cli.models.declaration import CLASSIFICATION, Model, Param, Params
-from geoml_cli.models.fitted import Estimator, Fitted
-from geoml_cli.models.rows import Rows
-from geoml_cli.models.types.baseline import fit as fit_baseline
+from geoml_cli.models.declaration import CLASSIFICATION, Model, Param, Params, Problem
 
 
-def fit(rows: Rows, params: Params) -> Fitted:
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+def estimator(params: Params, problem: Problem) -> Any:
+    from geoml_cli.models.estimators.linear import BayesDiscriminant
 
-    X, y = rows.with_copies()
-    if not any(np.ptp(X[y == grade], axis=0).any() for grade in range(rows.n_classes)):
-        fallback = fit_baseline(rows, {})
-        fallback.status = "failed: no feature varies within a class"
-        return fallback
-    shrinkage = params["shrinkage"]
-    analysis = LinearDiscriminantAnalysis(
-        solver="svd" if shrinkage is None else "lsqr",
-        shrinkage=shrinkage,
-        priors=np.full(rows.n_classes, 1 / rows.n_classes) if params["priors"] else None,
-    )
-    return Estimator(analysis.fit(X, y))
+    return BayesDiscriminant(**params)
 
 
 MODELS = [
@@ -30,7 +16,7 @@ MODELS = [
         "bayes_discriminant",
         "a Bayes discriminant",
         "Bayes (linear) discriminant analysis.",
-        fit,
+        estimator,
         {
             "shrinkage": Param(
                 "Pulls the covariance towards a sphere; helps with few rows.",
@@ -45,6 +31,5 @@ MODELS = [
         },
         space={"shrinkage": {"low": 0, "high": 1, "points": 11}},
         tasks=(CLASSIFICATION,),
-        imports=("sklearn.discriminant_analysis",),
     )
 ]

@@ -1,10 +1,11 @@
 """Empirical criteria that grade a case by bands of one index."""
 
+from typing import Any
+
 import numpy as np
 
-from geoml_cli.models.declaration import CLASSIFICATION, Columns, Model, Param, Params
-from geoml_cli.models.fitted import Rule
-from geoml_cli.models.rows import Rows
+from geoml_cli.errors import InputError
+from geoml_cli.models.declaration import CLASSIFICATION, Model, Param, Params, Problem
 from geoml_cli.text import suggestion
 
 # Bounds between rockburst grades, mildest first. docs/studies.md gives the sources.
@@ -17,40 +18,33 @@ PUBLISHED = {
 }
 
 
-def _bounds(params: Params) -> tuple[np.ndarray, int]:
-    """The bounds, and 1 where severity rises with the index or -1 where it falls."""
-    bounds = np.array(params["bounds"] or PUBLISHED[params["name"]])
-    return bounds, -1 if params["falling"] or bounds[0] > bounds[-1] else 1
+def _bounds(params: Params) -> tuple[list[float], bool]:
+    """The bounds, and whether severity falls as the index rises."""
+    bounds = params["bounds"] or PUBLISHED[params["name"]]
+    return bounds, params["falling"] or bounds[0] > bounds[-1]
 
 
-def fit(rows: Rows, params: Params) -> Rule:
-    bounds, sign = _bounds(params)
-    column = rows.names.index(params["feature"])
+def estimator(params: Params, problem: Problem) -> Any:
+    from geoml_cli.models.estimators.rules import Criterion
 
-    def grade(X: np.ndarray) -> np.ndarray:
-        # Rounding keeps a derived ratio such as 0.6 / 3 on the bound that it equals.
-        index = sign * X[:, column].round(12)
-        return np.eye(rows.n_classes)[np.searchsorted(sign * bounds, index, side="right")]
-
-    return Rule(grade)
+    bounds, falling = _bounds(params)
+    return Criterion(bounds, problem.numeric.index(params["feature"]), falling)
 
 
-def check(params: Params, columns: Columns) -> None:
+def check(params: Params, problem: Problem) -> None:
     if (params["name"] is None) == (params["bounds"] is None):
-        raise ValueError(f"give either `bounds` or `name` ({', '.join(PUBLISHED)})")
-    if params["feature"] not in columns.numeric:
-        hint = suggestion(params["feature"] or "", columns.numeric)
-        raise ValueError(f"`feature` must name the index among the numeric data.features. {hint}")
-    if not columns.ordered:
-        raise ValueError("a criterion needs ordered grades; list data.classes, mildest first")
-    bounds, sign = _bounds(params)
-    if len(bounds) + 1 != len(columns.classes):
-        raise ValueError(
-            f"the bounds make {len(bounds) + 1} grades but data.classes has "
-            f"{len(columns.classes)}; give {len(columns.classes) - 1} `bounds`"
-        )
-    if (np.diff(sign * bounds) <= 0).any():
-        raise ValueError("`bounds` must rise, or fall, from the mildest grade to the most severe")
+        raise InputError("models.criterion_source", names=list(PUBLISHED))
+    if params["feature"] not in problem.numeric:
+        hint = suggestion(params["feature"] or "", problem.numeric)
+        raise InputError("models.criterion_feature", hint=hint)
+    if not problem.ordered:
+        raise InputError("models.criterion_order")
+    (bounds, falling), needed = _bounds(params), len(problem.classes) - 1
+    if len(bounds) != needed:
+        counts = {"grades": len(bounds) + 1, "classes": needed + 1, "needed": needed}
+        raise InputError("models.criterion_count", **counts)
+    if (np.diff(bounds[::-1] if falling else bounds) <= 0).any():
+        raise InputError("models.criterion_direction")
 
 
 MODELS = [
@@ -58,7 +52,7 @@ MODELS = [
         "criterion",
         "an empirical criterion",
         "Bands of one index; a value on a bound takes the more severe grade.",
-        fit,
+        estimator,
         {
             "name": Param("A published rockburst criterion.", None, words=(None, *PUBLISHED)),
             "feature": Param("The feature that holds the index.", None, str, (None,)),

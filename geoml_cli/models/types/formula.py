@@ -1,40 +1,26 @@
 """The user's own empirical equation, scored like any other model."""
 
-import numpy as np
+from typing import Any
 
 from geoml_cli import formula
 from geoml_cli.errors import InputError
-from geoml_cli.models.declaration import REGRESSION, Columns, Model, Param, Params
-from geoml_cli.models.fitted import Rule
-from geoml_cli.models.rows import Rows
+from geoml_cli.models.declaration import REGRESSION, Model, Param, Params, Problem
 from geoml_cli.text import suggestion
 
 
-def fit(rows: Rows, params: Params) -> Rule:
-    expression = formula.with_constants(params["expression"], rows.names)
+def estimator(params: Params, problem: Problem) -> Any:
+    from geoml_cli.models.estimators.rules import Formula
 
-    def values(X: np.ndarray) -> np.ndarray:
-        columns = dict(zip(rows.names, X.T, strict=True))
-        result = np.broadcast_to(formula.evaluate(expression, columns), len(X)).astype(float)
-        undefined = X[~np.isfinite(result)]
-        if len(undefined):
-            row = undefined[0]
-            used = formula.names_in(expression)
-            where = ", ".join(f"{name} = {row[rows.names.index(name)]:g}" for name in used)
-            raise InputError(f"The formula '{expression}' has no finite value at {where}.")
-        return result
-
-    return Rule(values)
+    return Formula(formula.with_constants(params["expression"], problem.numeric), problem.numeric)
 
 
-def check(params: Params, columns: Columns) -> None:
+def check(params: Params, problem: Problem) -> None:
     if params["expression"] is None:
-        raise ValueError("give the equation as `expression`")
-    expression = formula.with_constants(params["expression"], columns.numeric)
-    for name in formula.names_in(expression):
-        if name not in columns.numeric:
-            hint = suggestion(name, columns.numeric)
-            raise ValueError(f"'{name}' is not among the numeric data.features. {hint}")
+        raise InputError("models.formula_missing")
+    for name in formula.names_in(formula.with_constants(params["expression"], problem.numeric)):
+        if name not in problem.numeric:
+            hint = suggestion(name, problem.numeric)
+            raise InputError("models.formula_name", name=name, hint=hint)
 
 
 MODELS = [
@@ -42,7 +28,7 @@ MODELS = [
         "formula",
         "an empirical formula",
         "An empirical equation over the features, in their own units.",
-        fit,
+        estimator,
         {"expression": Param("The equation, written as in `data.derive`.", None, str, (None,))},
         tasks=(REGRESSION,),
         reference=True,

@@ -1,35 +1,22 @@
 """Gradient-boosted trees."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from geoml_cli.models.declaration import Model, Param, Params
-from geoml_cli.models.fitted import Sheet, Staged, importance_sheet
-from geoml_cli.models.rows import Rows
+from geoml_cli.models.declaration import Model, Param, Params, Problem
+from geoml_cli.models.details import FitContext, ResultTable, importances
 from geoml_cli.models.types.forest import TREE_PARAMS
 
 
-class GradientBoosting(Staged):
-    def __init__(self, rows: Rows, params: Params) -> None:
-        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+def estimator(params: Params, problem: Problem) -> Any:
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
-        self.rows = rows
-        self.size = params["n_estimators"]
-        kind = GradientBoostingClassifier if rows.n_classes else GradientBoostingRegressor
-        self.estimator = kind(**params).fit(*rows.with_copies())
+    return (GradientBoostingClassifier if problem.classes else GradientBoostingRegressor)(**params)
 
-    def stages(self, X: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-        staged = getattr(self.estimator, "staged_predict_proba", self.estimator.staged_predict)
-        wanted = set(sizes)
-        return np.array([scores for size, scores in enumerate(staged(X), 1) if size in wanted])
 
-    def details(self) -> dict[str, Sheet]:
-        if all(tree.tree_.node_count == 1 for tree in self.estimator.estimators_.flat):
-            return {}
-        importances = self.estimator.feature_importances_
-        return {"importances": importance_sheet(self.rows.names, importances)}
+def details(boosted: Any, fit: FitContext) -> dict[str, ResultTable]:
+    has_splits = any(tree.tree_.node_count > 1 for tree in boosted.estimators_.flat)
+    return importances(boosted, fit) if has_splits else {}
 
 
 MODELS = [
@@ -37,7 +24,7 @@ MODELS = [
         "gradient_boosting",
         "gradient-boosted trees",
         "Small trees, each fitted to the errors of those before.",
-        GradientBoosting,
+        estimator,
         {
             **TREE_PARAMS,
             "max_depth": replace(TREE_PARAMS["max_depth"], default=3),
@@ -51,6 +38,6 @@ MODELS = [
             "max_depth": [2, 3],
         },
         prefix="n_estimators",
-        imports=("sklearn.ensemble",),
+        details=details,
     )
 ]

@@ -1,6 +1,6 @@
 """Logistic regression for grades, ridge regression for values."""
 
-import numpy as np
+from typing import Any
 
 from geoml_cli.models.declaration import (
     CLASS_WEIGHT,
@@ -9,27 +9,16 @@ from geoml_cli.models.declaration import (
     Model,
     Param,
     Params,
+    Problem,
 )
-from geoml_cli.models.fitted import OK, Estimator
-from geoml_cli.models.rows import Rows
 
 
-def fit(rows: Rows, params: Params) -> Estimator:
-    from sklearn.linear_model import LogisticRegression, Ridge
+def estimator(params: Params, problem: Problem) -> Any:
+    from sklearn.linear_model import Ridge
 
-    weights = rows.counted_weights(params.get("class_weight"))
-    if not rows.n_classes:
-        return Estimator(Ridge(alpha=params["alpha"]).fit(rows.X, rows.y, weights))
-    logistic = LogisticRegression(C=params["C"], max_iter=params["max_iter"])
-    logistic.fit(rows.X, rows.y, weights)
-    capped = logistic.n_iter_.max() >= params["max_iter"]
-    # The solver also stops, without a warning, when features of very different sizes stall it.
-    misfit = logistic.predict_proba(rows.X) - np.eye(rows.n_classes)[rows.y]
-    misfit = (misfit * weights[:, None])[:, -len(logistic.coef_) :]
-    gradient = (misfit.T @ rows.X + logistic.coef_ / params["C"]) / weights.sum()
-    stalled = (np.abs(gradient) > 0.01 * np.maximum(rows.X.std(axis=0), 1)).any()
-    status = "did not converge" if stalled else OK
-    return Estimator(logistic, "capped at max_iter" if capped else status)
+    from geoml_cli.models.estimators.linear import LogisticClassifier
+
+    return (LogisticClassifier if problem.classes else Ridge)(**params)
 
 
 MODELS = [
@@ -37,7 +26,7 @@ MODELS = [
         "linear",
         "a penalised linear model",
         "Logistic regression for grades, ridge regression for values.",
-        fit,
+        estimator,
         {
             "C": Param(
                 "Inverse strength of the penalty.", 1.0, float, above=0, task=CLASSIFICATION
@@ -53,6 +42,5 @@ MODELS = [
             "alpha": {"low": 0.001, "high": 1000, "log": True},
         },
         weighted=True,
-        imports=("sklearn.linear_model",),
     )
 ]

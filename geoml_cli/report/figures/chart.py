@@ -1,8 +1,7 @@
-"""Design charts, drawn from the grid and outlines that experiment/charts.py saved."""
+"""Design charts, drawn from the grid and outlines that experiment/charts.py chart."""
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
 from geoml_cli.derived import inputs_of
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.panel import MOST_VECTOR_POINTS, Gallery, Panel, Plot
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
 from geoml_cli.runs.read import Run
 from geoml_cli.text import listing
 
@@ -27,165 +27,158 @@ ZONE_STRENGTH = 0.4
 
 
 @dataclass(frozen=True)
-class Saved:
+class ChartFiles:
     """A chart's files. The grids are indexed by y, then x."""
 
     about: dict[str, Any]
     x: np.ndarray
     y: np.ndarray
     distance: np.ndarray
-    # The predicted values, or the scores with a grid for each class.
+    # One grid of predicted values, or a grid of scores for each class.
     surface: np.ndarray
     boundaries: dict[str, list[np.ndarray]]
     zones: dict[str, list[np.ndarray]]
 
 
-def gallery(source: Source) -> Gallery:
-    with source.run.reading("charts") as folder:
+def gallery(results: RunResults) -> Gallery:
+    with results.run.reading("charts") as folder:
         names = [path.parent.name for path in folder.glob("*/chart.json")]
         names.sort(key=lambda name: int(name.partition("_")[0]))
-    return Gallery(
-        "Design charts",
-        "What the final model predicts over two features. The chart is faded where no training "
-        "case lies within a tenth of the axes: there the model only extrapolates. Most cases shown "
-        "were fitted, so the chart looks more accurate than it is; trust the test scores.",
-        [plot(source, Run(folder / name), f"chart {name}") for name in names],
-    )
+    plots = [plot(results, Run(folder / name), f"chart {name}") for name in names]
+    return Gallery(Message("figures.charts"), Message("figures.charts_caption"), plots)
 
 
-def plot(source: Source, files: Run, name: str) -> Plot:
+def plot(results: RunResults, files: Run, name: str) -> Plot:
     """`files` is the chart's own folder."""
-    saved = _read(files, len(source.classes))
+    chart = _read(files, len(results.classes))
     with files.reading("chart.json"):
-        model, target = saved.about["model"], source.label(source.data["target"])
-        x, y = (source.label(saved.about[side]["feature"]) for side in "xy")
-        note = _note(source, saved.about)
-    fitted = np.isin(source.table.rows, source.run.json(f"models/{model}/model.json")["rows"])
-    draw = partial(_draw, source, saved, fitted)
-    return Plot(name, f"{target} predicted by {model}", draw, x, y, SIZE, note)
+        model, target = chart.about["model"], results.label(results.data["target"])
+        x, y = (results.label(chart.about[side]["feature"]) for side in "xy")
+        note = _note(results, chart.about)
+    fitted = np.isin(results.table.rows, results.run.json(f"models/{model}/model.json")["rows"])
+    draw = partial(_draw, results, chart, fitted)
+    title = Message("figures.chart_title", target=target, model=model)
+    return Plot(name, title, draw, x, y, SIZE, note)
 
 
-def _read(files: Run, classes: int) -> Saved:
+def _read(files: Run, classes: int) -> ChartFiles:
     with files.reading("grid.csv"):
-        rows = files.rows("grid.csv")[1]
-        side = round(len(rows) ** 0.5)
-        cells = [row[:2] + row[3:] if classes else [*row[:2], row[3], row[2]] for row in rows]
-        grids = np.array(cells, dtype=float).T.reshape(3 + (classes or 1), side, side)
-    return Saved(
-        files.json("chart.json"),
-        grids[0, 0],
-        grids[1, :, 0],
-        grids[2],
-        grids[3:] if classes else grids[3],
-        _outlines(files, "boundaries.csv"),
-        _outlines(files, "zones.csv") if classes else {},
-    )
+        # Columns go by position, since the first two bear the user's names.
+        frame = files.frame("grid.csv")
+        columns = [0, 1, *range(3, 4 + classes)] if classes else [0, 1, 3, 2]
+        side = round(len(frame) ** 0.5)
+        x, y, distance, *surface = frame.iloc[:, columns].to_numpy(float).T.reshape(-1, side, side)
+    about, boundaries = files.json("chart.json"), _outlines(files, "boundaries.csv")
+    zones = _outlines(files, "zones.csv") if classes else {}
+    return ChartFiles(about, x[0], y[:, 0], distance, np.array(surface), boundaries, zones)
 
 
 def _outlines(files: Run, name: str) -> dict[str, list[np.ndarray]]:
-    found: dict[str, list[np.ndarray]] = {}
+    """The lines of each zone or level, as points by x and y."""
+    found: dict[Any, list[np.ndarray]] = {}
     with files.reading(name):
-        for (zone, _), rows in groupby(files.rows(name)[1], key=lambda row: row[:2]):
-            found.setdefault(zone, []).append(np.array([row[2:] for row in rows], dtype=float))
+        frame = files.frame(name, text=["zone"]).set_axis(["zone", "line", "x", "y"], axis=1)
+        for (zone, _), points in frame.groupby(["zone", "line"], sort=False):
+            found.setdefault(zone, []).append(points[["x", "y"]].to_numpy(float))
     return found
 
 
-def _held(source: Source, held: dict[str, Any]) -> str:
+def _held(results: RunResults, held: dict[str, Any]) -> str:
     value = held["value"]
-    shown = f"{value:.6g}" if isinstance(value, float) else value or "missing"
-    remarks = [held["source"]] * (held["source"] != "stated")
-    remarks += ["OUTSIDE the training rows"] * held["outside_range"]
-    text = f"{held['feature']} = {shown} {source.unit(held['feature'])}".strip()
-    return f"{text} ({', '.join(remarks)})" if remarks else text
+    shown = f"{value:.6g}" if isinstance(value, float) else value or Message("figures.held_missing")
+    setting = f"{held['feature']} = {shown} {results.unit(held['feature'])}".strip()
+    remarks = [] if held["source"] == "stated" else [Message(f"figures.held_{held['source']}")]
+    if held["outside_range"]:
+        remarks.append(Message("figures.held_outside"))
+    if remarks:
+        return Message("figures.held_with_remarks", setting=setting, remarks=remarks)
+    return setting
 
 
-def _note(source: Source, about: dict[str, Any]) -> str:
+def _note(results: RunResults, about: dict[str, Any]) -> str:
     """How to read it, what was held, and whether the model can respond to both axes."""
-    used = source.models[about["model"]]["features"]
-    used = used + inputs_of(source.data["keys"]["derive"], used)
+    used = results.models[about["model"]]["features"]
+    used = used + inputs_of(results.data["keys"]["derive"], used)
     held = [item for item in about["held"] if item["feature"] in used]
     held.sort(key=lambda item: item["source"] != "stated")
     lines = [
-        f"The model does not use {about[side]['feature']}."
+        Message("figures.axis_unused", feature=about[side]["feature"])
         for side in "xy"
         if about[side]["feature"] not in used
     ]
-    if source.classes:
-        lines.append("Zones show the predicted class, and markers each case's actual class.")
+    if results.classes:
+        lines.append(Message("figures.zones_and_markers"))
     if held:
-        values = listing((_held(source, item) for item in held), 20)
-        lines.append(f"Held: {values}. The cases have their own values of these.")
+        values = listing((_held(results, item) for item in held), 20)
+        lines.append(Message("figures.held", values=values))
     return " ".join(lines)
 
 
-def _draw(source: Source, saved: Saved, fitted: np.ndarray, panel: Panel) -> None:
+def _draw(results: RunResults, chart: ChartFiles, fitted: np.ndarray, panel: Panel) -> None:
     for side in "xy":
-        axis = saved.about[side]
+        axis = chart.about[side]
         if axis["log"]:
             panel.log_axis(side, axis["low"], axis["high"])
         panel.axes.set(**{f"{side}lim": (axis["low"], axis["high"])})
-    cases = np.column_stack([source.table.columns[saved.about[side]["feature"]] for side in "xy"])
-    if source.classes:
-        _draw_zones(source, saved, panel)
-        _draw_graded_cases(source, cases, fitted, panel)
-        if source.models[saved.about["model"]]["probabilities"]:
-            _draw_probabilities(source, saved, panel)
+    cases = np.column_stack([results.table.columns[chart.about[side]["feature"]] for side in "xy"])
+    if results.classes:
+        _draw_zones(results, chart, panel)
+        _draw_cases(results, cases, fitted, panel)
+        if results.models[chart.about["model"]]["probabilities"]:
+            _draw_probabilities(results, chart, panel)
     else:
-        _draw_values(source, saved, cases, panel)
-    _fade(saved, panel)
+        _draw_values(results, chart, cases, panel)
+    _fade(chart, panel)
     panel.axes.spines[:].set_visible(True)
 
 
-def _draw_zones(source: Source, saved: Saved, panel: Panel) -> None:
-    palette = colours.of_classes(len(source.classes), source.data["ordered"])
-    for name, colour in zip(source.classes, palette, strict=True):
+def _draw_zones(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
+    for name, colour in zip(results.classes, results.class_colours, strict=True):
         fill = colours.tint(colour, ZONE_STRENGTH)
-        if rings := [Path(ring, closed=True) for ring in saved.zones.get(name, [])]:
+        if rings := [Path(ring, closed=True) for ring in chart.zones.get(name, [])]:
             panel.axes.add_artist(PathPatch(Path.make_compound_path(*rings), fc=fill, lw=0))
-    lines = [line for lines in saved.boundaries.values() for line in lines]
+    lines = [line for lines in chart.boundaries.values() for line in lines]
     panel.axes.add_collection(LineCollection(lines, color=colours.INK, lw=1.1), autolim=False)
 
 
-def _draw_graded_cases(source: Source, cases: np.ndarray, fitted: np.ndarray, panel: Panel) -> None:
-    palette = colours.of_classes(len(source.classes), source.data["ordered"])
+def _draw_cases(results: RunResults, cases: np.ndarray, fitted: np.ndarray, panel: Panel) -> None:
     (x, y), size = cases.T, 5 if len(cases) < 200 else 4
-    for grade, (name, colour) in enumerate(zip(source.classes, palette, strict=True)):
-        own = source.table.y == grade
-        style: Any = {
-            "marker": colours.marker(grade),
-            "color": colour,
-            "markersize": size,
-            "zorder": 4,
-        }
+    for grade, (name, colour) in enumerate(
+        zip(results.classes, results.class_colours, strict=True)
+    ):
+        own = results.table.y == grade
+        style: Any = {"marker": colours.marker(grade), "color": colour, "markersize": size}
         edge: Any = {"markeredgewidth": 0.3, "mec": colours.INK}
         zone = Patch(color=colours.tint(colour, ZONE_STRENGTH))
-        panel.key((zone, Line2D([], [], linestyle="", **style, **edge)), name)
-        panel.dots(x[own & fitted], y[own & fitted], **style, **edge)
-        panel.dots(x[own & ~fitted], y[own & ~fitted], mfc="white", markeredgewidth=0.8, **style)
+        panel.add_to_legend((zone, Line2D([], [], linestyle="", **style, **edge)), name)
+        panel.dots(x[own & fitted], y[own & fitted], zorder=4, **style, **edge)
+        edge = {"markeredgewidth": 0.8, "mfc": "white"}
+        panel.dots(x[own & ~fitted], y[own & ~fitted], zorder=4, **style, **edge)
     if not fitted.all():
         hollow = Line2D([], [], ls="", marker="o", ms=3.5, mew=0.8, mfc="white", mec=colours.GREY)
-        panel.key(hollow, "hollow: not fitted on")
+        panel.add_to_legend(hollow, Message("figures.not_fitted"))
 
 
-def _draw_probabilities(source: Source, saved: Saved, panel: Panel) -> None:
-    chance = saved.surface[-1] if source.watched else saved.surface.max(axis=0)
+def _draw_probabilities(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
+    chance = chart.surface[-1] if results.hazard_class else chart.surface.max(axis=0)
+    subject = results.hazard_class or Message("figures.likeliest_class")
     for level, dashes in PROBABILITIES.items():
         if chance.min() < level < chance.max():
             style: dict[str, Any] = {"colors": "#444444", "linewidths": 0.6, "linestyles": dashes}
-            panel.axes.contour(saved.x, saved.y, chance, [level], **style)
+            panel.axes.contour(chart.x, chart.y, chance, [level], **style)
             key = Line2D([], [], color="#444444", lw=0.6, ls=dashes)
-            panel.key(key, f"P({source.watched or 'likeliest class'})", f" = {level}")
+            panel.add_to_legend(key, f"P({subject})", f" = {level}")
 
 
-def _draw_values(source: Source, saved: Saved, cases: np.ndarray, panel: Panel) -> None:
-    measured, axes = source.table.y, panel.axes
-    both = np.concatenate([saved.surface.ravel(), measured])
+def _draw_values(results: RunResults, chart: ChartFiles, cases: np.ndarray, panel: Panel) -> None:
+    measured, surface, axes = results.table.y, chart.surface[0], panel.axes
+    both = np.concatenate([surface.ravel(), measured])
     shading = {"cmap": colormaps["viridis_r"], "vmin": both.min(), "vmax": both.max()}
-    reach = 1e-6 * (np.abs(saved.surface).max() or 1)
-    bands = [saved.surface.min() - reach, *saved.about["levels"], saved.surface.max() + reach]
-    axes.contourf(saved.x, saved.y, saved.surface, bands, **shading)
-    if levels := saved.about["levels"]:
-        lines = axes.contour(saved.x, saved.y, saved.surface, levels, colors="k", linewidths=0.6)
+    reach = 1e-6 * (np.abs(surface).max() or 1)
+    bands = [surface.min() - reach, *chart.about["levels"], surface.max() + reach]
+    axes.contourf(chart.x, chart.y, surface, bands, **shading)
+    if levels := chart.about["levels"]:
+        lines = axes.contour(chart.x, chart.y, surface, levels, colors="k", linewidths=0.6)
         lines.set_linestyle("-")
         for label in axes.clabel(lines, fmt="%g", fontsize=7, inline=False, zorder=5):
             label.set_bbox({"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.6})
@@ -193,13 +186,13 @@ def _draw_values(source: Source, saved: Saved, cases: np.ndarray, panel: Panel) 
     style = {"s": 3, "lw": 0, "rasterized": True} if crowded else {"s": 18, "lw": 0.5, "ec": "k"}
     dots = axes.scatter(*cases.T, c=measured, zorder=1.5 if crowded else 4, **shading, **style)
     bar = panel.figure.colorbar(dots, cax=panel.figure.add_axes((1.03, 0, 0.035, 1)))
-    bar.set_label(panel.name(source.label(source.table.target), 48))
+    bar.set_label(panel.fit_name(results.label(results.table.target), 48))
     ring = Line2D([], [], ls="", marker="o", ms=4, mew=0.5, mfc=colours.PALE, mec="k")
-    panel.key(ring, "case, coloured as measured")
+    panel.add_to_legend(ring, Message("figures.measured_case"))
 
 
-def _fade(saved: Saved, panel: Panel) -> None:
-    if saved.distance.max() > NEAR:
+def _fade(chart: ChartFiles, panel: Panel) -> None:
+    if chart.distance.max() > NEAR:
         veil = {"colors": "white", "alpha": 0.72, "zorder": 2.4}
-        panel.axes.contourf(saved.x, saved.y, saved.distance, [NEAR, 2], **veil)
-        panel.key(Patch(fc="#f6f7f8", ec=colours.PALE), "faded: no cases near")
+        panel.axes.contourf(chart.x, chart.y, chart.distance, [NEAR, 2], **veil)
+        panel.add_to_legend(Patch(fc="#f6f7f8", ec=colours.PALE), Message("figures.faded"))

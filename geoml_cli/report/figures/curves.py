@@ -1,59 +1,50 @@
 """Error against the size of a model: rounds, trees, neighbours or features."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from geoml_cli.config.resolve import declaration_of
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.panel import Gallery, Panel, Plot
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
 
 
-def error_label(source: Source, metric: str, words: str) -> str:
-    """Files of errors hold the error rate for classes, and `metric` for values."""
-    return source.metric_label("error rate" if source.classes else metric, words)
-
-
-def galleries(source: Source) -> list[Gallery]:
-    out_of_bag = error_label(source, "mse", "out-of-bag {}")
+def galleries(results: RunResults) -> list[Gallery]:
+    trees, error = Message("figures.trees"), results.error_label("mse", "figures.oob_metric")
+    out_of_bag = [
+        Plot(f"oob {name}", name, partial(draw_error, frame, "trees"), trees, error)
+        for name, frame in results.model_frames("oob_curve", ["trees", "error"]).items()
+    ]
+    inner = [_inner_curves(results, name) for name in results.model_frames("curves", ["error"])]
     return [
-        Gallery(
-            "Error curves",
-            "Mean error over inner folds of the final model's training rows, never test rows.",
-            list(_inner_curves(source)),
-        ),
-        Gallery(
-            "Out-of-bag error",
-            "The forest's error on training rows, each predicted by the trees that did not see it.",
-            [
-                Plot(f"oob {name}", name, partial(draw_error, sheet, "trees"), "trees", out_of_bag)
-                for name, sheet in source.sheets("oob_curve", ["trees", "error"]).items()
-            ],
-        ),
+        Gallery(Message("figures.curves"), Message("figures.curves_caption"), inner),
+        Gallery(Message("figures.oob"), Message("figures.oob_caption"), out_of_bag),
     ]
 
 
-def draw_error(sheet: Any, size: str, panel: Panel, **style: Any) -> None:
-    marker = "o" if len(sheet) <= 25 else ""
+def draw_error(frame: Any, size: str, panel: Panel, **style: Any) -> None:
+    marker = "o" if len(frame) <= 25 else ""
     usual: Any = {"color": colours.BLUE, "marker": marker, "markersize": 3}
-    panel.line(sheet[size], sheet["error"], **(usual | style))
-    panel.whole_numbers("x")
+    panel.line(frame[size], frame["error"], **(usual | style))
+    panel.integer_ticks("x")
 
 
-def _inner_curves(source: Source) -> Iterator[Plot]:
-    for name, model in source.config.models.items():
-        size = str(declaration_of(source.config, name).prefix)
-        varied = [param for param in model.curves if param != size]
-        if (sheet := source.sheet(name, "curves", [size, "error"], varied)) is not None:
-            draw, label = partial(_draw_curves, sheet, size, varied), "inner {}"
-            label = error_label(source, "rmse", label)
-            yield Plot(f"curves {name}", name, draw, size, label, (4.2, 2.4))
+def _inner_curves(results: RunResults, model: str) -> Plot:
+    file = f"models/{model}/curves.csv"
+    with results.run.reading(file):
+        params = results.run.frame(file).drop(columns=["error", "status"], errors="ignore")
+        # Where the model's type is not installed, the size is the parameter with the most values.
+        size = results.declaration(model).prefix or str(params.nunique().idxmax())
+    varied = [param for param in results.config.models[model].curves if param != size]
+    frame = results.frame(file, [size, "error"], varied)
+    draw = partial(_draw_curves, frame, size, varied)
+    label = results.error_label("rmse", "figures.inner_metric")
+    return Plot(f"curves {model}", model, draw, size, label, (4.2, 2.4))
 
 
-def _draw_curves(sheet: Any, size: str, varied: list[str], panel: Panel) -> None:
-    curves = sheet.groupby(varied, sort=False) if varied else [((), sheet)]
+def _draw_curves(frame: Any, size: str, varied: list[str], panel: Panel) -> None:
+    curves = frame.groupby(varied, sort=False) if varied else [((), frame)]
     for at, (values, curve) in enumerate(curves):
-        key = ", ".join(f"{p} {value}" for p, value in zip(varied, values, strict=True) if value)
+        label = ", ".join(f"{p} {value}" for p, value in zip(varied, values, strict=True) if value)
         style = {"color": colours.distinct(at), "linestyle": colours.dashes(at), "linewidth": 1.1}
-        draw_error(curve, size, panel, key=key, **style)
+        draw_error(curve, size, panel, label=label, **style)

@@ -3,32 +3,31 @@
 from functools import partial
 
 import numpy as np
-from matplotlib import cbook
-from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
-from geoml_cli.report.panel import SMALL, Gallery, Panel, Plot, list_size
-from geoml_cli.report.source import Source
+from geoml_cli.report.panel import MOST_VECTOR_POINTS, SMALL, Gallery, Panel, Plot, list_size
+from geoml_cli.report.results import RunResults
 from geoml_cli.tables.table import Table
 
 MOST_FEATURES, MOST_CATEGORIES = 12, 20
 
 
-def galleries(source: Source) -> list[Gallery]:
-    table = source.table
-    used = source.models[source.metrics["default_model"]]["features"]
+def galleries(results: RunResults) -> list[Gallery]:
+    table = results.table
+    used = results.models[results.metrics["default_model"]]["features"]
     shown = sorted(table.features, key=lambda name: name not in used)[:MOST_FEATURES]
     numeric = [name for name in shown if name not in table.categories]
-    scope = "All rows, before preprocessing; missing values are left out."
-    if len(shown) < len(table.features):
-        scope += f" {len(shown)} of the {len(table.features)} features are shown."
+    subset = Message("figures.some_features", shown=len(shown), total=len(table.features))
+    scope = Message("figures.all_rows", subset=subset if len(shown) < len(table.features) else "")
     if table.classes:
-        boxes = "Boxes hold the middle half, and whiskers reach up to 1.5 boxes further."
-        first = Gallery("Features by class", f"{boxes} {scope}", [_box(source, n) for n in numeric])
+        caption = Message("figures.boxes_caption", scope=scope)
+        first = Gallery(Message("figures.boxes"), caption, [_box(results, n) for n in numeric])
     else:
-        first = Gallery("Target against features", scope, [_scatter(source, n) for n in numeric])
-    return [first, Gallery("Histograms", scope, [_histogram(source, name) for name in shown])]
+        first = Gallery(Message("figures.scatter"), scope, [_scatter(results, n) for n in numeric])
+    histograms = [_histogram(results, name) for name in shown]
+    return [first, Gallery(Message("figures.histograms"), scope, histograms)]
 
 
 def _known(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -45,51 +44,47 @@ def _palette(table: Table) -> list[str]:
     return colours.of_classes(len(table.classes), table.ordered) or [colours.BLUE]
 
 
-def _box(source: Source, name: str) -> Plot:
-    table = source.table
+def _box(results: RunResults, name: str) -> Plot:
+    table = results.table
     size = max(SMALL[0], 0.16 * len(table.classes)), SMALL[1]
     draw = partial(_draw_boxes, table, name)
-    return Plot(f"box {name}", name, draw, table.target, source.label(name), size)
+    return Plot(f"box {name}", name, draw, table.target, results.label(name), size)
 
 
 def _draw_boxes(table: Table, name: str, panel: Panel) -> None:
-    """Axes.boxplot would make seven artists for each box."""
-    whiskers, medians, outliers = [], [], []
-    for at, (values, colour) in enumerate(
-        zip(_by_class(table, name), _palette(table), strict=True)
-    ):
-        if len(values):
-            box, sides = cbook.boxplot_stats(values)[0], [at - 0.3, at + 0.3]
-            fill = colours.tint(colour, 0.65)
-            panel.axes.fill_between(sides, box["q1"], box["q3"], fc=fill, ec=colour, zorder=2)
-            whiskers.append([(at, box["whislo"]), (at, box["whishi"])])
-            medians.append([(side, box["med"]) for side in sides])
-            outliers += [(at, value) for value in np.unique(box["fliers"])]
-    for lines, width, order in ((whiskers, 0.7, 1), (medians, 1.4, 3)):
-        panel.axes.add_collection(LineCollection(lines, color=colours.INK, lw=width, zorder=order))
-    panel.dots(*np.reshape(outliers, (-1, 2)).T, color=colours.GREY)
-    panel.axes.autoscale_view()
-    panel.names_across(table.classes)
+    drawn = panel.axes.boxplot(
+        _by_class(table, name),
+        positions=range(len(table.classes)),
+        widths=0.6,
+        patch_artist=True,
+        showcaps=False,
+        whiskerprops={"color": colours.INK, "linewidth": 0.7},
+        medianprops={"color": colours.INK, "linewidth": 1.4},
+        flierprops={"markersize": 3.5, "markeredgewidth": 0, "markerfacecolor": colours.GREY},
+    )
+    for box, outliers, colour in zip(drawn["boxes"], drawn["fliers"], _palette(table), strict=True):
+        box.set(facecolor=colours.tint(colour, 0.65), edgecolor=colour, linewidth=0.6)
+        outliers.set_rasterized(len(outliers.get_ydata()) > MOST_VECTOR_POINTS)
+    panel.set_x_names(table.classes)
 
 
-def _scatter(source: Source, name: str) -> Plot:
+def _scatter(results: RunResults, name: str) -> Plot:
     def draw(panel: Panel) -> None:
-        panel.dots(*_known(source.table, name), alpha=0.75)
+        panel.dots(*_known(results.table, name), alpha=0.75)
 
-    target = source.label(source.table.target)
-    return Plot(f"scatter {name}", name, draw, source.label(name), target)
+    target = results.label(results.table.target)
+    return Plot(f"scatter {name}", name, draw, results.label(name), target)
 
 
-def _histogram(source: Source, name: str) -> Plot:
-    table = source.table
+def _histogram(results: RunResults, name: str) -> Plot:
+    table, stem, rows = results.table, f"histogram {name}", Message("figures.rows")
     if name not in table.categories:
-        draw = partial(_draw_histogram, table, name)
-        return Plot(f"histogram {name}", name, draw, source.label(name), "rows")
-    levels = len(table.categories[name])
-    note = f"The {MOST_CATEGORIES} commonest of {levels}." if levels > MOST_CATEGORIES else ""
-    size = list_size(min(levels, MOST_CATEGORIES))
-    draw = partial(_draw_categories, table, name)
-    return Plot(f"histogram {name}", name, draw, "rows", size=size, note=note)
+        return Plot(stem, name, partial(_draw_histogram, table, name), results.label(name), rows)
+    total, note = len(table.categories[name]), ""
+    if total > MOST_CATEGORIES:
+        note = Message("figures.commonest_categories", shown=MOST_CATEGORIES, total=total)
+    size = list_size(min(total, MOST_CATEGORIES))
+    return Plot(stem, name, partial(_draw_categories, table, name), rows, size=size, note=note)
 
 
 def bin_edges(values: np.ndarray) -> np.ndarray:
@@ -107,24 +102,23 @@ def bin_edges(values: np.ndarray) -> np.ndarray:
 
 def _draw_histogram(table: Table, name: str, panel: Panel) -> None:
     edges = bin_edges(_known(table, name)[0])
-    tops = np.cumsum([np.histogram(values, edges)[0] for values in _by_class(table, name)], axis=0)
-    for top, colour in zip(tops[::-1], _palette(table)[::-1], strict=True):
-        panel.axes.stairs(top, edges, fill=True, color=colour, linewidth=0)
-    panel.whole_numbers("y")
-    key_classes(table, panel)
+    stack = {"stacked": True, "histtype": "stepfilled", "color": _palette(table)}
+    panel.axes.hist(_by_class(table, name), edges, **stack)
+    panel.integer_ticks("y")
+    add_class_legend(table, panel)
 
 
 def _draw_categories(table: Table, name: str, panel: Panel) -> None:
-    levels = table.categories[name]
-    counts = [np.bincount(v.astype(int), minlength=len(levels)) for v in _by_class(table, name)]
+    labels = table.categories[name]
+    counts = [np.bincount(v.astype(int), minlength=len(labels)) for v in _by_class(table, name)]
     order = np.argsort(-np.sum(counts, axis=0), kind="stable")[:MOST_CATEGORIES]
     for top, colour in zip(np.cumsum(counts, axis=0)[::-1], _palette(table)[::-1], strict=True):
         panel.axes.barh(range(len(order)), top[order], color=colour)
-    panel.names_down([levels[at] for at in order])
-    panel.whole_numbers("x")
-    key_classes(table, panel)
+    panel.set_y_names([labels[at] for at in order])
+    panel.integer_ticks("x")
+    add_class_legend(table, panel)
 
 
-def key_classes(table: Table, panel: Panel) -> None:
+def add_class_legend(table: Table, panel: Panel) -> None:
     for name, colour in zip(table.classes, _palette(table), strict=False):
-        panel.key(Patch(color=colour), name)
+        panel.add_to_legend(Patch(color=colour), name)

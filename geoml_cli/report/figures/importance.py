@@ -5,81 +5,64 @@ from typing import Any
 
 from matplotlib.patches import Patch
 
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
-from geoml_cli.report.figures.curves import draw_error, error_label
+from geoml_cli.report.figures.curves import draw_error
 from geoml_cli.report.panel import Gallery, Panel, Plot, list_size
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
 from geoml_cli.text import listing
 
 MOST_FEATURES = 25
-IMPURITY = "share of the decrease in impurity"
 
 
-def galleries(source: Source) -> list[Gallery]:
-    impurity = source.sheets("importances", ["importance"], ["feature"])
-    shuffled = source.sheets("permutation_importance", ["importance", "std"], ["feature"])
-    rise = error_label(source, "rmse", "rise in test {}")
+def galleries(results: RunResults) -> list[Gallery]:
+    impurity = results.model_frames("importances", ["importance"], ["feature"])
+    shuffled = results.model_frames("permutation_importance", ["importance", "std"], ["feature"])
+    share, rise = Message("figures.impurity"), results.error_label("rmse", "figures.rise_in_metric")
+    selection = _selection(results)
+    splits = [_ranking(f"importance {name}", name, rows, share) for name, rows in impurity.items()]
+    shuffles = [_ranking(f"permutation {n}", n, rows, rise) for n, rows in shuffled.items()]
     return [
-        Gallery(
-            "Feature selection",
-            "Inside the training rows, a forest ranks the features and the weakest is dropped, "
-            "in turn. The ranking is the first one, with every feature in play.",
-            _selection(source),
-        ),
-        Gallery(
-            "Feature importance",
-            "What the trees split on in the training rows. It favours features with many values, "
-            "and shows no cause.",
-            [_ranking(f"importance {name}", name, s, IMPURITY) for name, s in impurity.items()],
-        ),
-        Gallery(
-            "Permutation importance",
-            "How much worse the test rows are predicted with one feature shuffled, ± one standard "
-            "deviation between shuffles. Correlated features cover for each other.",
-            [_ranking(f"permutation {name}", name, s, rise) for name, s in shuffled.items()],
-        ),
+        Gallery(Message("figures.selection"), Message("figures.selection_caption"), selection),
+        Gallery(Message("figures.importance"), Message("figures.importance_caption"), splits),
+        Gallery(Message("figures.permutation"), Message("figures.permutation_caption"), shuffles),
     ]
 
 
-def _shared(sheets: dict[str, Any]) -> list[tuple[list[str], Any]]:
-    """Each different sheet, with the models that have it."""
+def _distinct(frames: dict[str, Any]) -> list[tuple[list[str], Any]]:
+    """Each different frame, with the models that have it."""
     alike: dict[str, list[str]] = {}
-    for name, sheet in sheets.items():
-        alike.setdefault(sheet.to_csv(), []).append(name)
-    return [(names, sheets[names[0]]) for names in alike.values()]
+    for name, frame in frames.items():
+        alike.setdefault(frame.to_csv(), []).append(name)
+    return [(names, frames[names[0]]) for names in alike.values()]
 
 
-def _selection(source: Source) -> list[Plot]:
-    plots = []
-    for names, steps in _shared(
-        source.sheets("selection", ["features", "importance"], ["feature"])
-    ):
+def _selection(results: RunResults) -> list[Plot]:
+    plots, share = [], Message("figures.impurity")
+    selections = results.model_frames("selection", ["features", "importance"], ["feature"])
+    for names, steps in _distinct(selections):
         first = steps[steps["features"] == steps["features"].max()]
-        first = first.assign(kept=first["feature"].isin(source.models[names[0]]["features"]))
-        plots.append(_ranking(f"selection {names[0]}", listing(names, 4), first, IMPURITY))
-    label = error_label(source, "mse", "inner {}")
-    for names, sheet in _shared(source.sheets("selection_curve", ["features", "error"])):
-        draw, name = partial(draw_error, sheet, "features"), f"selection curve {names[0]}"
-        plots.append(Plot(name, listing(names, 4), draw, "features kept", label))
+        first = first.assign(kept=first["feature"].isin(results.models[names[0]]["features"]))
+        plots.append(_ranking(f"selection {names[0]}", listing(names, 4), first, share))
+    label = results.error_label("mse", "figures.inner_metric")
+    for names, frame in _distinct(results.model_frames("selection_curve", ["features", "error"])):
+        draw, name = partial(draw_error, frame, "features"), f"selection curve {names[0]}"
+        plots.append(Plot(name, listing(names, 4), draw, Message("figures.features_kept"), label))
     return plots
 
 
-def _ranking(name: str, title: str, sheet: Any, label: str) -> Plot:
-    top = sheet.head(MOST_FEATURES)
-    note = f"The first {len(top)} of {len(sheet)} features." if len(top) < len(sheet) else ""
+def _ranking(name: str, title: str, frame: Any, label: str) -> Plot:
+    top = frame.head(MOST_FEATURES)
+    cut = Message("figures.first_features", shown=len(top), total=len(frame))
+    note = cut if len(top) < len(frame) else ""
     return Plot(name, title, partial(_draw_ranking, top), label, "", list_size(len(top)), note)
 
 
-def _draw_ranking(sheet: Any, panel: Panel) -> None:
-    fills = [colours.BLUE if kept else colours.PALE for kept in sheet.get("kept", [True])]
-    panel.axes.barh(
-        range(len(sheet)),
-        sheet["importance"],
-        color=fills,
-        xerr=sheet.get("std"),
-        error_kw={"linewidth": 0.8},
-    )
-    panel.names_down(list(sheet["feature"]))
-    if "kept" in sheet:
-        panel.key(Patch(color=colours.BLUE), "kept")
-        panel.key(Patch(color=colours.PALE), "dropped")
+def _draw_ranking(frame: Any, panel: Panel) -> None:
+    fills = [colours.BLUE if kept else colours.PALE for kept in frame.get("kept", [True])]
+    bars = {"color": fills, "xerr": frame.get("std"), "error_kw": {"linewidth": 0.8}}
+    panel.axes.barh(range(len(frame)), frame["importance"], **bars)
+    panel.set_y_names(list(frame["feature"]))
+    if "kept" in frame:
+        panel.add_to_legend(Patch(color=colours.BLUE), Message("figures.kept"))
+        panel.add_to_legend(Patch(color=colours.PALE), Message("figures.dropped"))

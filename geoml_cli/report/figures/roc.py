@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
-from geoml_cli.report.figures.grades import ROLES
+from geoml_cli.report.figures.classification import ON_ROWS
 from geoml_cli.report.panel import SQUARE, Gallery, Panel, Plot
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
 from geoml_cli.runs.tables import number
 
 POINTS = 501
@@ -16,26 +17,24 @@ POINTS = 501
 Curve = tuple[np.ndarray, np.ndarray]
 
 
-class Line(NamedTuple):
+class RocLine(NamedTuple):
     name: str
     curve: Curve
     auc: float | None
     colour: str
 
 
-def galleries(source: Source) -> dict[str, Gallery]:
+def galleries(results: RunResults) -> dict[str, Gallery]:
     """By role."""
-    sheets = source.sheets("roc", ["fpr", "tpr"], ["role", "class"])
-    caption = "Each class against the rest, with the area under the curve (AUC)."
-    repeated = " Folds are averaged." if source.metrics["split"]["folds"] > 1 else ""
-    return {
-        role: Gallery(
-            f"ROC curves, {rows}",
-            caption + (repeated if role == "test" else ""),
-            _plots(source, role, {name: _by_class(sheet, role) for name, sheet in sheets.items()}),
-        )
-        for role, rows in ROLES.items()
-    }
+    frames = results.model_frames("roc", ["fpr", "tpr"], ["role", "class"])
+    found = {}
+    for role in ON_ROWS:
+        folded = role == "test" and results.metrics["split"]["folds"] > 1
+        folds = Message("figures.folds_averaged") if folded else ""
+        caption = Message("figures.roc_caption", folds=folds)
+        plots = _plots(results, role, {name: _by_class(f, role) for name, f in frames.items()})
+        found[role] = Gallery(Message(f"figures.roc_{role}"), caption, plots)
+    return found
 
 
 def mean_curve(curves: list[Curve]) -> Curve:
@@ -47,53 +46,52 @@ def mean_curve(curves: list[Curve]) -> Curve:
     return np.append(0, rates), np.append(0, heights)
 
 
-def _by_class(sheet: Any, role: str) -> dict[str, Curve]:
+def _by_class(frame: Any, role: str) -> dict[str, Curve]:
     # Each fold's curve starts at the origin.
-    sheet = sheet.assign(curve=(sheet["fpr"] + sheet["tpr"] == 0).cumsum())
+    frame = frame.assign(curve=(frame["fpr"] + frame["tpr"] == 0).cumsum())
     return {
         name: mean_curve([(r["fpr"].values, r["tpr"].values) for _, r in rows.groupby("curve")])
-        for name, rows in sheet[sheet["role"] == role].groupby("class")
+        for name, rows in frame[frame["role"] == role].groupby("class")
     }
 
 
-def _plots(source: Source, role: str, curves: dict[str, dict[str, Curve]]) -> list[Plot]:
+def _plots(results: RunResults, role: str, curves: dict[str, dict[str, Curve]]) -> list[Plot]:
     """With two classes one curve says it all, so the models need no figures of their own."""
     curves = {model: by_class for model, by_class in curves.items() if by_class}
-    binary, last = len(source.classes) == 2, source.classes[-1:]
+    binary, last = len(results.classes) == 2, results.classes[-1:]
     together = [
-        Line(
+        RocLine(
             model,
             mean_curve([curve for name, curve in by_class.items() if name in last or not binary]),
-            source.models[model][role]["auc_macro"],
+            results.models[model][role]["auc_macro"],
             colours.distinct(at),
         )
         for at, (model, by_class) in enumerate(curves.items())
     ]
-    subject = last[0] if binary else "Mean over classes"
-    plots = [_plot(f"roc {role}", f"{subject}, {ROLES[role]}", together)] if together else []
+    subject = last[0] if binary else Message("figures.class_mean")
+    plots = [_plot(f"roc {role}", subject, role, together)] if together else []
     return plots + [
-        _plot(f"roc {role} {model}", f"{model}, {ROLES[role]}", _lines(source, model, role, found))
+        _plot(f"roc {role} {model}", model, role, _lines(results, model, role, found))
         for model, found in curves.items()
         if not binary
     ]
 
 
-def _lines(source: Source, model: str, role: str, curves: dict[str, Curve]) -> list[Line]:
-    palette = colours.of_classes(len(source.classes), source.data["ordered"])
+def _lines(results: RunResults, model: str, role: str, curves: dict[str, Curve]) -> list[RocLine]:
     return [
-        Line(name, curves[name], source.models[model][role]["per_class"][name]["auc"], colour)
-        for name, colour in zip(source.classes, palette, strict=True)
+        RocLine(name, curves[name], results.models[model][role]["per_class"][name]["auc"], colour)
+        for name, colour in zip(results.classes, results.class_colours, strict=True)
         if name in curves
     ]
 
 
-def _plot(name: str, title: str, lines: list[Line]) -> Plot:
-    draw = partial(_draw, lines)
-    return Plot(name, title, draw, "false-positive rate", "true-positive rate", SQUARE)
+def _plot(name: str, subject: str, role: str, lines: list[RocLine]) -> Plot:
+    x, y = Message("figures.false_positive_rate"), Message("figures.true_positive_rate")
+    return Plot(name, Message(ON_ROWS[role], subject=subject), partial(_draw, lines), x, y, SQUARE)
 
 
-def _draw(lines: list[Line], panel: Panel) -> None:
+def _draw(lines: list[RocLine], panel: Panel) -> None:
     panel.diagonal()
     for at, (name, curve, auc, colour) in enumerate(lines):
-        area = f", AUC {number(auc)}"
-        panel.line(*curve, key=name, detail=area, color=colour, linestyle=colours.dashes(at))
+        area = ", " + Message("figures.auc", auc=number(auc))
+        panel.line(*curve, label=name, detail=area, color=colour, linestyle=colours.dashes(at))

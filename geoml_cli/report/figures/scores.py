@@ -6,44 +6,32 @@ from typing import Any
 import numpy as np
 
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS
+from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.panel import Gallery, Panel, Plot, list_size
-from geoml_cli.report.source import Source
+from geoml_cli.report.results import RunResults
 from geoml_cli.runs.tables import headlines
 
 
-def galleries(source: Source) -> list[Gallery]:
-    tests = [model["test"] for model in source.models.values()]
-    defined = [
-        name
-        for name in headlines(source.metrics)
-        if any(test.get(name) is not None for test in tests)
-    ]
+def galleries(results: RunResults) -> list[Gallery]:
+    tests = [model["test"] for model in results.models.values()]
+    defined = [m for m in headlines(results.metrics) if any(t.get(m) is not None for t in tests)]
+    compared = [_comparison(results, metric) for metric in defined if len(tests) > 1]
+    folds = [_folds(results)] if results.metrics["split"]["method"] == "kfold" else []
     return [
-        Gallery(
-            "Model comparison",
-            "Test scores with 95% intervals. The models share their test rows, so whether two "
-            "differ is judged by the paired tests, not by whether their intervals overlap.",
-            [_comparison(source, metric) for metric in defined if len(tests) > 1],
-        ),
-        Gallery(
-            "Score in each fold",
-            "A dot for each test fold. Single folds are small, so they scatter widely.",
-            [_folds(source)] if source.metrics["split"]["method"] == "kfold" else [],
-        ),
+        Gallery(Message("figures.comparison"), Message("figures.comparison_caption"), compared),
+        Gallery(Message("figures.folds"), Message("figures.folds_caption"), folds),
     ]
 
 
-def _comparison(source: Source, metric: str) -> Plot:
-    better = "higher" if metric in METRICS and METRICS[metric].sign > 0 else "lower"
-    return Plot(
-        f"comparison {metric}",
-        f"Test {metric}",
-        partial(_draw_comparison, source.models, metric),
-        source.metric_label(metric) + f"; {better} is better",
-        size=list_size(len(source.models)),
-        note="Lines are 95% intervals.",
-    )
+def _comparison(results: RunResults, metric: str) -> Plot:
+    higher = metric in METRICS and METRICS[metric].sign > 0
+    code = "figures.higher_is_better" if higher else "figures.lower_is_better"
+    label = Message(code, metric=results.metric_label(metric))
+    title = Message("figures.comparison_title", metric=metric)
+    draw, size = partial(_draw_comparison, results.models, metric), list_size(len(results.models))
+    note = Message("figures.interval_lines")
+    return Plot(f"comparison {metric}", title, draw, label, size=size, note=note)
 
 
 def _draw_comparison(models: dict[str, Any], metric: str, panel: Panel) -> None:
@@ -51,18 +39,18 @@ def _draw_comparison(models: dict[str, Any], metric: str, panel: Panel) -> None:
     ends = np.array([model["intervals"].get(metric) or [np.nan] * 2 for model in models.values()])
     panel.axes.hlines(range(len(models)), *ends.T, color=colours.BLUE)
     panel.dots(values, range(len(models)), markersize=5.5)
-    panel.names_down(list(models))
+    panel.set_y_names(list(models))
 
 
-def _folds(source: Source) -> Plot:
-    metric = HEADLINE[source.metrics["task"]]
-    sheets = source.sheets("folds", [metric])
+def _folds(results: RunResults) -> Plot:
+    metric = HEADLINE[results.metrics["task"]]
+    frames = results.model_frames("folds", [metric])
 
     def draw(panel: Panel) -> None:
-        for at, sheet in enumerate(sheets.values()):
-            scores = sheet[metric].dropna()
+        for at, frame in enumerate(frames.values()):
+            scores = frame[metric].dropna()
             panel.dots(scores, at + np.linspace(-0.25, 0.25, len(scores)), alpha=0.6)
-        panel.names_down(list(sheets))
+        panel.set_y_names(list(frames))
 
-    size = list_size(len(sheets) * 2)
-    return Plot("folds", f"Test {metric} by fold", draw, source.metric_label(metric), size=size)
+    title, size = Message("figures.folds_title", metric=metric), list_size(len(frames) * 2)
+    return Plot("folds", title, draw, results.metric_label(metric), size=size)

@@ -1,0 +1,133 @@
+"""A recipe as one scikit-learn pipeline, from the user's inputs to their labels or units."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+
+from geoml_cli.config.data_schema import Data
+from geoml_cli.config.schema import Preprocess
+from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.fitting.blocks import renumber
+from geoml_cli.fitting.prepared import Prepared
+from geoml_cli.fitting.preprocessor import DeriveFeatures, Preprocessor
+from geoml_cli.fitting.recipe import DecisionRule, Recipe
+from geoml_cli.fitting.training import problem_of
+from geoml_cli.models.scores import scores_of
+from geoml_cli.models.training_rows import TrainingRows
+from geoml_cli.tables.labels import encode
+from geoml_cli.tables.table import Table
+
+
+class FinalStep(BaseEstimator):
+    """Oversamples or scales the target, fits a copy of `estimator`, and applies the decision rule.
+
+    The fitted copy is `estimator_`. `classes` are the labels, mildest first where `ordered`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        steps: Preprocess,
+        seed: int,
+        classes: Sequence[str] = (),
+        ordered: bool = False,
+        decision: DecisionRule = DecisionRule(),  # noqa: B008  (it is frozen)
+        probabilities: bool = True,
+        learns: bool = True,
+    ) -> None:
+        self.estimator, self.steps, self.seed = estimator, steps, seed
+        self.classes, self.ordered, self.decision = classes, ordered, decision
+        self.probabilities, self.learns = probabilities, learns
+
+    def fit(self, X: np.ndarray, y: Any, groups: Any = None, sites: Any = None) -> Self:
+        """`groups` and `sites` have an entry per row, for an estimator whose `fit` names them."""
+        per_row = (None if values is None else np.asarray(values) for values in (groups, sites))
+        rows = TrainingRows(X, self._targets(y), None, *per_row)
+        self.prepared_ = Prepared(rows, len(self.classes), self.steps, self.seed, not self.learns)
+        self.estimator_, self.status_ = self.prepared_.fit(clone(self.estimator))
+        return self
+
+    def _targets(self, y: Any) -> np.ndarray:
+        return np.asarray(y, dtype=float)
+
+    def decide(self, X: np.ndarray) -> Prediction:
+        """Values, or indices into `classes` with a score for each class in that order."""
+        return self.decision(self.prepared_.restore(scores_of(self.estimator_, X)), self.ordered)
+
+
+class ValueModel(RegressorMixin, FinalStep):
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """A value for each row, in the target's own unit."""
+        return self.decide(X).predicted
+
+
+class GradeModel(ClassifierMixin, FinalStep):
+    """As everywhere in scikit-learn, `classes_` and the columns of scores are sorted by label."""
+
+    def _targets(self, y: Any) -> np.ndarray:
+        self.classes_ = np.sort(typed_labels(self.classes))
+        indices = encode([str(label) for label in y], self.classes).astype(np.intp)
+        if (indices < 0).any():
+            raise ValueError(f"y holds labels other than {list(self.classes)}.")
+        return indices
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """A label for each row, after any decision rule."""
+        return typed_labels(self.classes)[self.decide(X).predicted]
+
+    def _sorted_scores(self, X: np.ndarray) -> np.ndarray:
+        return self.decide(X).class_scores[:, np.argsort(typed_labels(self.classes))]
+
+    @available_if(lambda self: self.probabilities)
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """Probabilities of shape (rows, classes)."""
+        return self._sorted_scores(X)
+
+    @available_if(lambda self: not self.probabilities)
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        """Scores of shape (rows, classes); with two classes, the second's margin for each row."""
+        scores = self._sorted_scores(X)
+        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes) == 2 else scores
+
+
+def typed_labels(classes: Sequence[str]) -> np.ndarray:
+    """Classes as pandas would read them: whole numbers, truth values, or else text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", name) for name in classes):
+        return np.array([int(name) for name in classes])
+    if {name.lower() for name in classes} == {"true", "false"}:
+        return np.array([name.lower() == "true" for name in classes])
+    return np.array(classes, dtype=object)
+
+
+def fit_pipeline(
+    recipe: Recipe, data: Data, table: Table, blocks: np.ndarray, fast: bool = False
+) -> Pipeline:
+    """Fits the recipe on its own rows of the table. `fast` allows a stand-in for the estimator."""
+    model = recipe.model
+    positions = recipe.positions_in(table)
+    X, y = table.X[positions], table.y[positions]
+    derive = DeriveFeatures(table.features, data.derive, table.categories, data.columns).fit()
+    preprocess = Preprocessor.of(table, recipe.preprocess, recipe.features, model.takes_gaps).fit(X)
+    final = (GradeModel if table.classes else ValueModel)(
+        model.build(recipe.fit_params, problem_of(table), {} if fast else None),
+        recipe.preprocess,
+        recipe.seed,
+        table.classes,
+        table.ordered,
+        recipe.decision,
+        recipe.gives_probabilities,
+        model.learns,
+    )
+    labels = np.array(table.classes, dtype=object)[y] if table.classes else y
+    final.fit(preprocess.transform(X), labels, renumber(blocks[positions]), table.sites(positions))
+    return Pipeline([("derive", derive), ("preprocess", preprocess), ("model", final)])
+
+
+def predict_features(pipeline: Pipeline, X: np.ndarray) -> Prediction:
+    """For rows laid out as `Table.X`, whose derived features the table's reader has computed."""
+    return pipeline["model"].decide(pipeline["preprocess"].transform(X))

@@ -1,0 +1,81 @@
+"""What is done to the training targets before a fit, and how it is undone on the scores."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+from geoml_cli.config.schema import Preprocess
+from geoml_cli.fitting.target import TargetScale
+from geoml_cli.models.training_rows import TrainingRows, fit_estimator
+
+
+class Prepared:
+    """Training rows with their target scaled, or with their classes oversampled.
+
+    Classes are numbered among those present, so that no estimator meets an empty one. A fixed
+    rule knows every class whatever the rows, and asks for `all_classes`.
+    """
+
+    def __init__(
+        self, rows: TrainingRows, n_classes: int, steps: Preprocess, seed: int, all_classes: bool
+    ) -> None:
+        self.n_classes, self.real_rows = n_classes, len(rows.y)
+        self.target = TargetScale() if n_classes else TargetScale.learn(rows.y, steps.target)
+        self.present, y = np.arange(n_classes), self.target.transform(rows.y)
+        if n_classes and not all_classes:
+            self.present, y = np.unique(y, return_inverse=True)
+        self.rows = replace(rows, y=y)
+        if steps.oversample == "random":
+            self.rows = replace(self.rows, sample_indices=oversampled_indices(y, seed))
+        elif steps.oversample == "smote" and len(self.present) > 1:
+            self.rows = _with_smote(self.rows, steps.smote_neighbors, seed)
+
+    def fit(self, estimator: Any) -> tuple[Any, str]:
+        """The fitted estimator and its status. Rows of one class can only give that class."""
+        estimator = DummyClassifier() if len(self.present) == 1 else estimator
+        return estimator, fit_estimator(estimator, self.rows)
+
+    def restore(self, scores: np.ndarray) -> np.ndarray:
+        """Values in the target's unit, or scores for all classes; an unseen class never wins."""
+        if len(self.present) == self.n_classes:
+            return self.target.inverse_transform(scores)
+        lowest = np.minimum(scores.min(axis=-1, keepdims=True), 0)
+        wide = np.repeat(lowest, self.n_classes, axis=-1)
+        wide[..., self.present] = scores
+        top = scores.max(axis=-1, keepdims=True)
+        absent = ~np.isin(np.arange(self.n_classes), self.present)
+        return np.where(absent & (wide == top), top - 1, wide)
+
+    def class_counts(self) -> tuple[list[int], list[int]]:
+        """Rows per class before and after oversampling."""
+        y, sample = self.present[self.rows.y], self.rows.sample_indices
+        before, after = y[: self.real_rows], y if sample is None else y[sample]
+        return tuple(np.bincount(s, minlength=self.n_classes).tolist() for s in (before, after))
+
+
+def oversampled_indices(y: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's position, then those of the copies, as imbalanced-learn would draw them.
+
+    Positions, unlike copied rows, let a model count a row several times at the cost of one.
+    """
+    random = np.random.RandomState(seed)
+    counts = np.bincount(y)
+    copies = [
+        random.choice(np.flatnonzero(y == grade), counts.max() - count)
+        for grade, count in enumerate(counts)
+    ]
+    return np.concatenate([np.arange(len(y)), *copies])
+
+
+def _with_smote(rows: TrainingRows, neighbours: int, seed: int) -> TrainingRows:
+    """The rows, then new ones between them, each in the block and site of its nearest row."""
+    from imblearn.over_sampling import SMOTE
+    from sklearn.metrics import pairwise_distances_argmin
+
+    X, y = SMOTE(k_neighbors=neighbours, random_state=seed).fit_resample(rows.X, rows.y)
+    owners = pairwise_distances_argmin(X, rows.X)
+    owners[: len(rows.y)] = np.arange(len(rows.y))
+    groups, sites = (None if of is None else of[owners] for of in (rows.groups, rows.sites))
+    return TrainingRows(X, y, None, groups, sites)

@@ -1,0 +1,140 @@
+"""The first two steps of a pipeline: from the user's inputs to the columns that a model sees."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import QuantileTransformer
+
+from geoml_cli.config.schema import Preprocess
+from geoml_cli.derived import inputs_of, with_derived
+from geoml_cli.errors import InputError
+from geoml_cli.fitting.typical import typical_value
+from geoml_cli.tables.labels import encode
+from geoml_cli.tables.table import Table
+
+
+class DeriveFeatures(TransformerMixin, BaseEstimator):
+    """Computes derived features and numbers the categories. It learns nothing.
+
+    It takes a DataFrame with the inputs, by their names or their `headers`, or an array with the
+    columns of `feature_names_in_`. It returns an array laid out as `Table.X`.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[str],
+        formulas: Mapping[str, str],
+        categories: Mapping[str, Sequence[str]],
+        headers: Mapping[str, str],
+    ) -> None:
+        self.features, self.formulas = features, formulas
+        self.categories, self.headers = categories, headers
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        inputs = (inputs_of(self.formulas, [name]) for name in self.features)
+        names = dict.fromkeys(name for names in inputs for name in names)
+        self.feature_names_in_, self.n_features_in_ = np.array([*names], dtype=object), len(names)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        frame = (
+            X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=self.feature_names_in_)
+        )
+        frame = frame.rename(columns=str)
+        given = {}
+        for name in {*self.feature_names_in_, *self.features, *self.formulas}:
+            if (header := self.headers.get(name, name)) in frame or name in frame:
+                given[name] = frame[header if header in frame else name]
+        numbers = {
+            name: column.to_numpy(float, na_value=np.nan)
+            for name, column in given.items()
+            if name not in self.categories
+        }
+        columns = with_derived(self.formulas, numbers)
+        for name in self.categories.keys() & given.keys():
+            labels = [None if pd.isna(label) else str(label) for label in given[name]]
+            columns[name] = encode(labels, self.categories[name])
+        if not columns.keys() >= set(self.features):
+            absent = [name for name in self.feature_names_in_ if name not in given]
+            raise InputError("fitting.absent_inputs", names=absent)
+        return np.column_stack([columns[name] for name in self.features])
+
+
+class Preprocessor(TransformerMixin, BaseEstimator):
+    """Imputes, keeps the selected features, scales the numbers and one-hot codes the categories.
+
+    It takes an array laid out as `Table.X`. In its result the numbers come first, and `names_`
+    gives the feature behind each column.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[str],
+        categorical: Sequence[str] = (),
+        keep: Sequence[str] | None = None,
+        impute: str | None = None,
+        scale: str = "minmax",
+        allow_gaps: bool = False,
+    ) -> None:
+        self.features, self.categorical, self.keep = features, categorical, keep
+        self.impute, self.scale, self.allow_gaps = impute, scale, allow_gaps
+
+    @classmethod
+    def of(cls, table: Table, steps: Preprocess, keep: Sequence[str], gaps: bool = False) -> Self:
+        return cls(table.features, tuple(table.categories), keep, steps.impute, steps.scale, gaps)
+
+    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+        self.kept_ = [self.features.index(name) for name in self.keep or self.features]
+        self.numeric_ = [at for at in self.kept_ if self.features[at] not in self.categorical]
+        self.fill_ = np.array(list(map(self._fill_value, self.features, X.T)))
+        X = self._filled(X)
+        categorical = (at for at in self.kept_ if at not in self.numeric_)
+        self.levels_ = {at: np.unique(X[~np.isnan(X[:, at]), at]) for at in categorical}
+        coded = [at for at, levels in self.levels_.items() for _ in levels]
+        self.names_ = tuple(self.features[at] for at in [*self.numeric_, *coded])
+        numbers, self.quantiles_ = X[:, self.numeric_], None
+        if self.scale == "quantile" and self.numeric_:
+            quantiles = QuantileTransformer(n_quantiles=min(1000, len(X)), subsample=None)
+            self.quantiles_ = quantiles.fit(numbers)
+        self.factor_, self.offset_ = _factor_and_offset(numbers, self.scale)
+        return self
+
+    def _fill_value(self, name: str, values: np.ndarray) -> float:
+        return (
+            typical_value(values, name in self.categorical, self.impute) if self.impute else np.nan
+        )
+
+    def _filled(self, X: np.ndarray) -> np.ndarray:
+        # A feature with no value in any training row is filled with zero.
+        return np.where(np.isnan(X), np.nan_to_num(self.fill_), X) if self.impute else X
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        X = self._filled(X)
+        used = X[:, self.kept_]
+        if (unusable := np.isinf(used) if self.allow_gaps else ~np.isfinite(used)).any():
+            name = self.features[self.kept_[unusable.any(axis=0).argmax()]]
+            raise InputError("fitting.not_finite", name=name)
+        if self.quantiles_:
+            numbers = self.quantiles_.transform(X[:, self.numeric_])
+        else:
+            numbers = X[:, self.numeric_] * self.factor_ + self.offset_
+        coded = [X[:, [at]] == levels for at, levels in self.levels_.items()]
+        return np.ascontiguousarray(np.hstack([numbers, *coded]), dtype=float)
+
+
+def _factor_and_offset(X: np.ndarray, scale: str) -> tuple[Any, Any]:
+    """A column that is constant but for rounding is shifted, not stretched."""
+    origin = np.fmin.reduce(X)
+    spread = np.fmax.reduce(X) - origin
+    if scale == "magnitude":
+        # Trees cannot split values less than 1e-7 apart. A power of two changes no digit.
+        return np.where(spread < 1e-3, 2.0 ** -np.frexp(spread)[1], 1.0), 0.0
+    if scale == "zscore":
+        origin, spread = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
+    elif scale != "minmax":
+        return 1.0, 0.0
+    factor = 1 / np.where(spread > 1e-13 * np.abs(origin), spread, 1)
+    return factor, -origin * factor

@@ -1,0 +1,84 @@
+"""scikit-learn's contract, written once. An estimator here adds `fit` and `raw_scores`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from geoml_cli.models.scores import labels_of
+from geoml_cli.models.training_rows import balancing_weights, copies_of
+
+
+class Estimator(BaseEstimator):
+    # 0 in regression.
+    n_classes_: int
+    # Where the estimator has one: `OK`, or a message that says how its fit fell short.
+    status_: str
+
+    def raw_scores(self, X: np.ndarray) -> np.ndarray:
+        """For checked rows: scores of shape (rows, classes), or values of shape (rows,)."""
+        raise NotImplementedError
+
+    def _check_training(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The rows as floats, and the targets as floats or as indices into `classes_`."""
+        classify = isinstance(self, ClassifierMixin)
+        X, y = validate_data(self, X, y, dtype=float, order="C", y_numeric=not classify)
+        self.n_classes_ = 0
+        if not classify:
+            return X, y.astype(float)
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        self.n_classes_ = len(self.classes_)
+        return X, y
+
+    def _check_weights(self, sample_weight: Any, y: np.ndarray) -> np.ndarray:
+        weights = check_array(sample_weight, ensure_2d=False, dtype=float)
+        if weights.shape != y.shape or not weights.any():
+            raise ValueError("sample_weight needs one weight per row, and not all zero.")
+        return weights
+
+    def _row_weights(self, y: np.ndarray, sample_weight: Any, sample_indices: Any) -> np.ndarray:
+        """How much each row counts: its copies, times its `class_weight`, times its own weight."""
+        copies = copies_of(y, sample_indices)
+        weights = 1.0 if sample_weight is None else self._check_weights(sample_weight, y)
+        if self.class_weight == "balanced":
+            weights = balancing_weights(y, copies) * weights
+        elif self.class_weight:
+            weights = compute_sample_weight(self.class_weight, self.classes_[y]) * weights
+        return copies * weights
+
+    def _checked_scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.raw_scores(validate_data(self, X, dtype=float, order="C", reset=False))
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> np.ndarray:
+        """A value for each row of X, which has shape (rows, features), in the unit of y."""
+        return self._checked_scores(X)
+
+
+class Classifier(ClassifierMixin, Estimator):
+    # Whether later classes are more severe, and so win a tie.
+    ordered = False
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label for each row of X, which has shape (rows, features)."""
+        labels = labels_of(self._checked_scores(X), self.ordered)
+        return self.classes_[labels]
+
+
+class ProbabilityClassifier(Classifier):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities of shape (rows, classes), in the order of `classes_`."""
+        return self._checked_scores(X)
+
+
+class MarginClassifier(Classifier):
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Scores of shape (rows, classes); with two classes, the second's margin for each row."""
+        scores = self._checked_scores(X)
+        return (scores[:, 1] - scores[:, 0]) / 2 if self.n_classes_ == 2 else scores

@@ -1,0 +1,46 @@
+"""Nearest neighbours. Among rows at the same distance, the earlier in the table is nearer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from geoml_cli.models.estimators.base import Estimator, ProbabilityClassifier, Regressor
+from geoml_cli.models.neighbours import nearest
+
+
+class Neighbours(Estimator):
+    """`weights` is "uniform" or "distance", and `p` the Minkowski power."""
+
+    def __init__(self, n_neighbors: int = 5, weights: str = "uniform", p: float = 2.0) -> None:
+        self.n_neighbors, self.weights, self.p = n_neighbors, weights, p
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.X_, y = self._check_training(X, y)
+        self.targets_ = np.eye(self.n_classes_)[y] if self.n_classes_ else y[:, None]
+        return self
+
+    def raw_scores(self, X: np.ndarray) -> np.ndarray:
+        return self.staged_scores(X, [self.n_neighbors])[0]
+
+    def staged_scores(self, X: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+        distances, indices = nearest(self.X_, X, self.n_neighbors, self.p)
+        weights = _inverse(distances) if self.weights == "distance" else np.ones_like(distances)
+        last = np.asarray(sizes) - 1
+        totals = np.cumsum(weights[..., None] * self.targets_[indices], axis=1)[:, last]
+        means = (totals / np.cumsum(weights, axis=1)[:, last, None]).swapaxes(0, 1)
+        return means if self.n_classes_ else means[..., 0]
+
+
+class KnnClassifier(ProbabilityClassifier, Neighbours):
+    """A class's probability is its share of the neighbours."""
+
+
+class KnnRegressor(Regressor, Neighbours):
+    """The mean of the neighbours."""
+
+
+def _inverse(distances: np.ndarray) -> np.ndarray:
+    """Weights of 1/distance; where a training row is hit exactly, only such rows count."""
+    hits = distances == 0
+    return np.where(hits[:, :1], hits, 1 / np.where(hits, 1, distances))

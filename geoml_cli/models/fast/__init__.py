@@ -1,0 +1,6 @@
+"""Quicker stand-ins for estimators, used where a fit is scored and then thrown away.
+
+On small tables a public estimator spends most of each fit validating its input. These skip that,
+share work through the fold's cache, and are the only users of scikit-learn's private API.
+tests/models compares each with its estimator, and pyproject.toml caps the version.
+"""

@@ -1,0 +1,47 @@
+"""Class scores and values from any estimator, and the one rule that turns scores into labels."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+# Matrices of new rows by training rows are built in pieces of about this many cells.
+PIECE_CELLS = 2_000_000
+
+
+def labels_of(scores: np.ndarray, ordered: bool) -> np.ndarray:
+    """The class with the highest score. A tie goes to the more severe grade, else the first."""
+    if ordered:
+        return scores.shape[-1] - 1 - scores[..., ::-1].argmax(axis=-1)
+    return scores.argmax(axis=-1)
+
+
+def scores_of(estimator: Any, X: np.ndarray) -> np.ndarray:
+    """Rows by the estimator's classes, higher meaning likelier; in regression, a value per row."""
+    if hasattr(estimator, "raw_scores"):
+        return estimator.raw_scores(X)
+    if not hasattr(estimator, "classes_"):
+        return np.ravel(estimator.predict(X))
+    if hasattr(estimator, "predict_proba"):
+        return np.asarray(estimator.predict_proba(X), dtype=float)
+    if hasattr(estimator, "decision_function"):
+        margins = estimator.decision_function(X)
+        return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
+    return (np.reshape(estimator.predict(X), (-1, 1)) == estimator.classes_).astype(float)
+
+
+def staged_scores_of(estimator: Any, X: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    """`scores_of` at each of the ascending numbers of trees, rounds or neighbours."""
+    if hasattr(estimator, "staged_scores"):
+        return estimator.staged_scores(X, sizes)
+    stages = getattr(estimator, "staged_predict_proba", estimator.staged_predict)
+    wanted = set(sizes)
+    return np.array([scores for size, scores in enumerate(stages(X), 1) if size in wanted])
+
+
+def in_pieces(compute: Callable[[np.ndarray], np.ndarray], X: np.ndarray, width: int) -> np.ndarray:
+    """`compute(X)` in bounded memory, for work that needs `width` cells per row."""
+    step = max(1, PIECE_CELLS // max(1, width))
+    if len(X) <= step:
+        return compute(X)
+    return np.concatenate([compute(X[start : start + step]) for start in range(0, len(X), step)])

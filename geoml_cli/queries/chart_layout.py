@@ -1,0 +1,156 @@
+"""Where a design chart's points lie, and the features at each. It needs no fitted model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from geoml_cli.config.report_schema import Chart
+from geoml_cli.derived import inputs_of, with_derived
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.fitting.typical import typical_value
+from geoml_cli.tables.table import Table
+from geoml_cli.text import loose, suggestion
+
+STEPS = 100
+# How far an axis runs past the cases, as a share of their range.
+MARGIN = 0.04
+
+
+@dataclass(frozen=True)
+class Axis:
+    feature: str
+    log: bool
+    low: float
+    high: float
+
+    def value(self, steps: np.ndarray) -> np.ndarray:
+        share = steps / STEPS
+        if self.log:
+            return self.low * (self.high / self.low) ** share
+        return self.low + (self.high - self.low) * share
+
+    def share(self, values: np.ndarray) -> np.ndarray:
+        if self.log:
+            return np.log(values / self.low) / np.log(self.high / self.low)
+        return (values - self.low) / (self.high - self.low)
+
+
+def grid_points() -> np.ndarray:
+    """Every point of a chart in grid steps, as rows of x and y."""
+    steps = np.arange(STEPS + 1.0)
+    return np.column_stack([along.ravel() for along in np.meshgrid(steps, steps)])
+
+
+def check_chart(
+    chart: Chart, table: Table, derive: Mapping[str, str], models: Sequence[str], key: str
+) -> None:
+    """Refuses what cannot be drawn. `key` is the start of each key's name in messages."""
+    if chart.model is not None and chart.model not in models:
+        hint = suggestion(chart.model, models)
+        raise ConfigKeyError(f"{key}model", "resolve.no_model", name=chart.model, hint=hint)
+    if chart.model is not None and chart.every_model:
+        raise ConfigKeyError(f"{key}every_model", "queries.model_or_every")
+    if chart.x == chart.y:
+        raise ConfigKeyError(f"{key}y", "queries.same_axes", name=chart.y)
+    Layout(chart, table, derive, np.arange(len(table)), key).features(grid_points())
+
+
+class Layout:
+    """Derived features are computed from their inputs at each point, as `predict` computes them.
+
+    `fitted` are the positions of the rows whose typical values are held.
+    """
+
+    def __init__(
+        self,
+        chart: Chart,
+        table: Table,
+        derive: Mapping[str, str],
+        fitted: np.ndarray,
+        key: str = "",
+    ) -> None:
+        self.chart, self.table, self.key = chart, table, key
+        self.axes = self._axis("x"), self._axis("y")
+        self.stated = {name: self._stated(name, value) for name, value in chart.hold.items()}
+        keys = {chart.x: "x", chart.y: "y"} | {name: f"hold.{name}" for name in self.stated}
+        # A formula such as `depth: depth / 1000` only changes a unit. The name is the feature's.
+        given = {name for name in table.features if name in keys or name in table.inputs}
+        self.formulas = {name: text for name, text in derive.items() if name not in given}
+        needed = inputs_of(self.formulas, table.features)
+        for name in derive.keys() & given:
+            self._check_given(name, derive, {*needed, *keys}, key + keys.get(name, "x"))
+        others = [name for name in needed if name not in (chart.x, chart.y)]
+        self.cases = {name: self._column(name)[fitted] for name in (chart.x, chart.y, *others)}
+        self.held = {n: typical_value(self.cases[n], n in table.categories) for n in others}
+        self.held |= {name: value for name, value in self.stated.items() if name in others}
+
+    def _check_given(self, name: str, derive: Mapping[str, str], fixed: set[str], key: str) -> None:
+        """A derived feature can be set only where some input is free to follow it."""
+        if name not in self.table.inputs:
+            formulas = {n: text for n, text in derive.items() if n == name or n in self.formulas}
+            if set(inputs := inputs_of(formulas, [name])) <= fixed:
+                raise ConfigKeyError(key, "queries.follows_from", name=name, inputs=inputs)
+            return
+        earlier = dict(list(derive.items())[: list(derive).index(name)])
+        if name in inputs_of(earlier, earlier.keys() & self.formulas.keys()):
+            raise ConfigKeyError(key, "queries.reused_input", name=name)
+
+    def _column(self, name: str) -> np.ndarray:
+        return self.table.columns.get(name, np.full(len(self.table), np.nan))
+
+    def _axis(self, side: str) -> Axis:
+        name, log, span = (
+            getattr(self.chart, key) for key in (side, f"log_{side}", f"{side}_range")
+        )
+        numeric = [name for name in self.table.columns if name not in self.table.categories]
+        if name not in numeric:
+            code = "queries.bad_config_axis" if self.key else "queries.bad_axis"
+            raise ConfigKeyError(self.key + side, code, name=name, hint=suggestion(name, numeric))
+        low, high = (float(end.reduce(self._column(name))) for end in (np.fmin, np.fmax))
+        if not low < high:
+            raise ConfigKeyError(self.key + side, "queries.constant_axis", name=name)
+        if log and low <= 0:
+            raise ConfigKeyError(f"{self.key}log_{side}", "queries.log_axis", name=name, low=low)
+        if span and (span[0] >= span[1] or (log and span[0] <= 0)):
+            code = "queries.bad_log_range" if log else "queries.bad_range"
+            raise ConfigKeyError(f"{self.key}{side}_range", code, low=span[0], high=span[1])
+        ends = (
+            span
+            or Axis(name, log, low, high).value(np.array([-MARGIN, 1 + MARGIN]) * STEPS).tolist()
+        )
+        # A span cannot be negative, and a formula may have no value at zero.
+        floor = low / 2 if low >= 0 and not (span or log) else -np.inf
+        return Axis(name, log, max(ends[0], floor), ends[1])
+
+    def _stated(self, name: str, value: Any) -> float:
+        """A value under `hold`, as it stands in `Table.X`."""
+        others = [n for n in self.table.columns if n not in (self.chart.x, self.chart.y)]
+        key, levels = f"{self.key}hold.{name}", self.table.categories.get(name)
+        if name not in others:
+            raise ConfigKeyError(key, "queries.bad_hold", hint=suggestion(name, others))
+        if levels is None:
+            if isinstance(value, str):
+                raise ConfigKeyError(key, "queries.hold_number", found=value)
+            return float(value)
+        text = str(value)
+        alike = (
+            [text] if text in levels else [level for level in levels if loose(level) == loose(text)]
+        )
+        if len(alike) != 1:
+            raise ConfigKeyError(key, "resolve.found", found=text, hint=suggestion(text, levels))
+        return float(levels.index(alike[0]))
+
+    def values(self, points: np.ndarray) -> list[np.ndarray]:
+        return [axis.value(steps) for axis, steps in zip(self.axes, points.T, strict=True)]
+
+    def features(self, points: np.ndarray) -> np.ndarray:
+        """Laid out as `Table.X`."""
+        columns = {name: np.full(len(points), value) for name, value in self.held.items()}
+        columns |= {a.feature: v for a, v in zip(self.axes, self.values(points), strict=True)}
+        columns = with_derived(self.formulas, columns)
+        for name in self.table.features:
+            if name in self.formulas and not np.isfinite(columns[name]).all():
+                raise ConfigKeyError(f"{self.key}x_range", "queries.undefined_on_chart", name=name)
+        return np.column_stack([columns[name] for name in self.table.features])

@@ -1,0 +1,123 @@
+"""How classes were predicted: confusion matrices, the test rows one by one, and calibration."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+
+from geoml_cli.evaluation.uncertainty import wilson_interval
+from geoml_cli.messages import Message
+from geoml_cli.report import colours
+from geoml_cli.report.figures.features import add_class_legend
+from geoml_cli.report.panel import SQUARE, WIDE, Gallery, Panel, Plot
+from geoml_cli.report.results import RunResults
+
+# The codes of titles, by the role of the rows.
+ON_ROWS = {"test": "figures.on_test_rows", "train": "figures.on_train_rows"}
+MOST_NUMBERED_CLASSES = 16
+
+
+def confusion(results: RunResults, role: str) -> Gallery:
+    repeats = results.metrics["split"]["repeats"] if role == "test" else 1
+    note = Message("figures.summed", repeats=repeats) if repeats > 1 else ""
+    order = Message("figures.below_diagonal") if results.data["ordered"] else ""
+    caption = Message("figures.confusion_caption", order=order)
+    plots = [_confusion(results, name, role, note) for name in results.models if results.classes]
+    return Gallery(Message(f"figures.confusion_{role}"), caption, plots)
+
+
+def _confusion(results: RunResults, model: str, role: str, note: str) -> Plot:
+    file = f"models/{model}/confusion_matrix{'' if role == 'test' else '_train'}.csv"
+    count = len(results.classes)
+    with results.run.reading(file):
+        counts = results.run.frame(file).iloc[:, 1:].to_numpy(float).reshape(count, count)
+    cell = max(0.3, 0.08 * len(f"{counts.max():.0f}") + 0.08)
+    side = max(2.0, count * (cell if count <= MOST_NUMBERED_CLASSES else 0.14))
+    draw = partial(_draw_confusion, counts, results.classes)
+    title = Message(ON_ROWS[role], subject=model)
+    x, y = Message("figures.predicted"), Message("figures.actual")
+    return Plot(f"confusion {role} {model}", title, draw, x, y, (side, side), note)
+
+
+def _draw_cells(panel: Panel, values: np.ndarray, **style: Any) -> None:
+    down, across = (np.arange(size + 1) - 0.5 for size in values.shape)
+    crowded = values.size > 1000
+    panel.axes.pcolormesh(across, down, values, ec="white", lw=0.5, rasterized=crowded, **style)
+    panel.axes.spines[:].set_visible(False)
+    panel.axes.tick_params(left=False, bottom=False, pad=0)
+
+
+def _draw_confusion(counts: np.ndarray, classes: list[str], panel: Panel) -> None:
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    _draw_cells(panel, shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts):
+        if len(classes) <= MOST_NUMBERED_CLASSES:
+            ink = "white" if shares[row, column] > 0.6 else colours.INK
+            panel.axes.text(
+                column, row, f"{count:.0f}", ha="center", va="center", color=ink, in_layout=False
+            )
+    panel.set_x_names(classes)
+    panel.set_y_names(classes)
+
+
+def rows(results: RunResults) -> Gallery:
+    plots = []
+    if results.classes and (names := results.row_names):
+        size = min(WIDE[0], max(2.8, 0.3 * len(names))), 0.24 * (len(results.models) + 1)
+        title, draw = Message("figures.classes_title"), partial(_draw_rows, results)
+        plots = [Plot("rows", title, draw, results.row_label, size=size)]
+    caption = Message("figures.classes_caption", repeat=results.first_repeat)
+    return Gallery(Message("figures.one_by_one"), caption, plots)
+
+
+def _draw_rows(results: RunResults, panel: Panel) -> None:
+    predicted = [frame["predicted"] for frame in results.test_predictions.values()]
+    grades, palette = np.array([results.test_rows["actual"], *predicted]), results.class_colours
+    _draw_cells(panel, grades, cmap=ListedColormap(palette), vmin=-0.5, vmax=len(palette) - 0.5)
+    add_class_legend(results.table, panel)
+    down, across = np.nonzero(grades != grades[0])
+    cross = {"marker": "X", "markersize": 6, "markeredgewidth": 0.5, "mec": colours.INK}
+    panel.dots(across, down, Message("figures.wrong"), color="white", **cross)
+    panel.set_x_names(results.row_names)
+    panel.set_y_names([Message("figures.actual"), *results.models])
+
+
+def calibration(results: RunResults) -> Gallery:
+    x, y = Message("figures.probability_of_likeliest"), Message("figures.observed_share")
+    if results.hazard_class:
+        x = Message("figures.probability_of", name=results.hazard_class)
+    plots = []
+    for name, model in results.models.items():
+        if model["probabilities"]:
+            title = Message("figures.on_test_rows", subject=name)
+            draw = partial(_draw_calibration, reliability(*_forecasts(results, name)))
+            plots.append(Plot(f"calibration {name}", title, draw, x, y, SQUARE))
+    caption = Message("figures.calibration_caption", repeat=results.first_repeat)
+    return Gallery(Message("figures.calibration"), caption, plots)
+
+
+def _forecasts(results: RunResults, model: str) -> tuple[np.ndarray, np.ndarray]:
+    """A probability for each test row, and whether that class came true."""
+    frame = results.test_predictions[model]
+    scores = frame[[f"score_{name}" for name in results.classes]].to_numpy()
+    grade = len(results.classes) - 1 if results.hazard_class else scores.argmax(axis=1)
+    return scores[np.arange(len(scores)), grade], frame["actual"].to_numpy() == grade
+
+
+def reliability(probability: np.ndarray, happened: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each bin that holds rows: their mean probability, observed share, and number."""
+    bins = 5 if len(probability) < 300 else 10
+    place = np.minimum((probability * bins).astype(int), bins - 1)
+    counts = np.bincount(place)
+    held = counts > 0
+    means = (np.bincount(place, values)[held] / counts[held] for values in (probability, happened))
+    return *means, counts[held]
+
+
+def _draw_calibration(bins: tuple[np.ndarray, ...], panel: Panel) -> None:
+    mean, share, count = bins
+    low, high = wilson_interval(share, count, critical=1.96)
+    panel.diagonal()
+    panel.axes.vlines(mean, low, high, color=colours.BLUE, linewidth=0.8, alpha=0.6)
+    panel.line(mean, share, color=colours.BLUE, marker="o", markersize=4)

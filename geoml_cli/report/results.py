@@ -1,0 +1,122 @@
+"""A run's stored results, as the figures and tables read them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli.config.resolve import declaration_of
+from geoml_cli.config.schema import Config
+from geoml_cli.messages import Message
+from geoml_cli.models.declaration import Model
+from geoml_cli.report import colours
+from geoml_cli.runs import migrate
+from geoml_cli.runs.declarations import declaration_in
+from geoml_cli.runs.read import Run
+from geoml_cli.runs.stored_table import read_table
+from geoml_cli.tables.table import Table
+
+# Up to this many test rows are shown one by one, by name.
+FEW_ROWS = 60
+
+
+class RunResults:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.metrics, self.data = run.metrics, run.data
+        self.models: dict[str, Any] = self.metrics["models"]
+        self.classes: list[str] = self.data["classes"]
+        self.class_colours = colours.of_classes(len(self.classes), self.data["ordered"])
+        # Heads the ids or numbers of rows.
+        self.row_label: str = self.data["id"] or Message("figures.row")
+
+    @cached_property
+    def table(self) -> Table:
+        return read_table(self.run)
+
+    @cached_property
+    def config(self) -> Config:
+        migrate.check_config_unedited(self.run)
+        with self.run.reading("config.json" if self.run.format > 1 else "config.yaml"):
+            config = Config.model_validate(self.run.config)
+        for name, model in config.models.items():
+            model.declare(declaration_in(self.run, name))
+        return config
+
+    def declaration(self, name: str) -> Model:
+        """What the type of the model `name` declares about itself."""
+        return declaration_of(self.config, name)
+
+    def frame(self, file: str, numbers: Sequence[str], text: Sequence[str] = ()) -> Any:
+        """These columns of a CSV file, which is damaged if it lacks one or has words in numbers."""
+        with self.run.reading(file):
+            frame = self.run.frame(file, text)[[*numbers, *text]]
+            return frame.astype(dict.fromkeys(numbers, float))
+
+    def model_frames(
+        self, stem: str, numbers: Sequence[str], text: Sequence[str] = ()
+    ) -> dict[str, pd.DataFrame]:
+        """One CSV file of every model that has it, by the model's name."""
+        files = {name: f"models/{name}/{stem}.csv" for name in self.models}
+        return {name: self.frame(f, numbers, text) for name, f in files.items() if self.run.has(f)}
+
+    @cached_property
+    def test_predictions(self) -> dict[str, Any]:
+        """Each model's test predictions in the first repeat, by row. Classes become indices."""
+        outcomes, scores = ["actual", "predicted"], [f"score_{name}" for name in self.classes]
+        numbers, text = (scores, outcomes) if self.classes else (outcomes, [])
+        frame = self.frame("predictions.csv", ["repeat", "row", *numbers], ["model", "role", *text])
+        frame = frame[(frame["role"] == "test") & (frame["repeat"] == 1)].sort_values("row")
+        with self.run.reading("predictions.csv"):
+            frame = frame.assign(**{name: frame[name].map(self.classes.index) for name in text})
+            by_model = dict(list(frame.groupby("model")))
+            return {name: by_model[name] for name in self.models}
+
+    @property
+    def test_rows(self) -> Any:
+        """The `row` and `actual` columns, which all models share."""
+        return next(iter(self.test_predictions.values()))[["row", "actual"]]
+
+    @cached_property
+    def row_names(self) -> list[str]:
+        """The ids or numbers of the test rows, or nothing if there are too many to show."""
+        if self.metrics["split"]["test_rows"] > FEW_ROWS:
+            return []
+        tested = np.isin(self.table.rows, self.test_rows["row"])
+        names = self.table.ids or self.table.rows
+        return [str(names[at]) for at in np.flatnonzero(tested)]
+
+    @property
+    def first_repeat(self) -> str:
+        """A sentence for the captions of whatever is drawn from `test_predictions`."""
+        repeats = self.metrics["split"]["repeats"]
+        return Message("figures.first_repeat", repeats=repeats) if repeats > 1 else ""
+
+    @property
+    def hazard_class(self) -> str | None:
+        """The one class whose probability matters most, if there is one."""
+        return self.classes[-1] if self.data["ordered"] or len(self.classes) == 2 else None
+
+    def unit(self, column: str) -> str:
+        return str(self.data["units"].get(column, ""))
+
+    def label(self, column: str, text: str = "") -> str:
+        """The column's name, or `text`, followed by the column's unit."""
+        return _with_unit(text or column, self.unit(column))
+
+    def metric_label(self, metric: str, code: str = "") -> str:
+        """The metric's name, or the message `code` about it, followed by the metric's unit."""
+        unit = self.unit(self.data["target"])
+        units = dict.fromkeys(("rmse", "mae", "max_abs_error"), unit)
+        units["mse"] = unit and Message("figures.squared_unit", unit=unit)
+        return _with_unit(Message(code, metric=metric) if code else metric, units.get(metric, ""))
+
+    def error_label(self, metric: str, code: str) -> str:
+        """Files of errors hold the error rate for classes, and `metric` for values."""
+        return self.metric_label(Message("figures.error_rate") if self.classes else metric, code)
+
+
+def _with_unit(label: str, unit: str) -> str:
+    return Message("figures.with_unit", label=label, unit=unit) if unit else label

@@ -1,0 +1,20 @@
+"""The declaration behind each model of a stored run."""
+
+from typing import Any
+
+from geoml_cli.models import find_model
+from geoml_cli.models.declaration import Model
+from geoml_cli.models.external import absent_model, declare_estimator
+from geoml_cli.runs.read import Run
+
+
+def declaration_in(run: Run, name: str, estimator: Any = None) -> Model:
+    """Built in, from an installed package, from the user's `estimator`, or else a placeholder."""
+    stored = run.metrics["models"][name]
+    if model := find_model(stored["type"]):
+        return model
+    if estimator is None:
+        return absent_model(name, stored["type"], stored["title"], stored["params"])
+    # The run's own seed stands under this name, whether or not the estimator has such a parameter.
+    own = [key for key in stored["params"] if key != "random_state" or hasattr(estimator, key)]
+    return declare_estimator(name, estimator, dict.fromkeys(own))

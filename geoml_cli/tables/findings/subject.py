@@ -1,0 +1,23 @@
+"""The table that findings examine, with what several of them need to know of it."""
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli.tables.copies import find_copies
+from geoml_cli.tables.load import Loaded
+
+
+class Subject:
+    def __init__(self, loaded: Loaded, folds: int | None) -> None:
+        table = loaded.table
+        self.table, self.dropped, self.folds = table, loaded.dropped, folds
+        self.copies = find_copies(table, table.features)
+        # Whether each row has both the features and the target of an earlier row.
+        cases = pd.DataFrame({"features": self.copies.identical, "target": table.y})
+        self.is_repeat = cases.duplicated().to_numpy()
+        # The features and unused columns, without a test file's rows. Labels are objects.
+        self.columns = {name: table.numbers(name)[: table.main_rows] for name in table.features}
+        for name in table.categories:
+            self.columns[name] = np.nan_to_num(self.columns[name], nan=-1).astype(object)
+        for name, values in loaded.unused.items():
+            self.columns.setdefault(name, values)

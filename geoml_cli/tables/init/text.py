@@ -1,0 +1,66 @@
+"""A proposal as a commented config, and as remarks for the terminal."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from geoml_cli.config import yaml_io
+from geoml_cli.messages import Message
+from geoml_cli.tables.init.proposal import MODELS, Proposal
+from geoml_cli.text import listing, printable
+
+
+def config_text(proposal: Proposal) -> str:
+    lines = [_comment(Message("init.comment_title")), "data:"]
+    lines += (f"  {line}" for line in _data_lines(proposal))
+    if proposal.impute:
+        lines += ["preprocess:", "  impute: median  " + _comment(Message("init.assumes_impute"))]
+    lines += ["models:", *(f"  {name}: {_flow(model)}" for name, model in MODELS.items())]
+    return "\n".join(lines) + "\n"
+
+
+def remarks(proposal: Proposal) -> list[Message]:
+    lines = [Message("init.features", names=listing(proposal.keys["features"], 30))]
+    if proposal.left_out:
+        lines.append(Message("init.left_out", names=listing(proposal.left_out, 30)))
+    for key, why in proposal.assumed.items():
+        lines.append(Message("init.assumed", key=key, value=_flow(proposal.keys[key]), why=why))
+    if proposal.impute:
+        why = Message("init.assumes_impute")
+        lines.append(Message("init.assumed", key="impute", value="median", why=why))
+    if proposal.unordered_classes:
+        lines.append(Message("init.unordered", grades=listing(proposal.unordered_classes)))
+    return lines + [Message("init.warning", warning=warning) for warning in proposal.warnings]
+
+
+def _data_lines(proposal: Proposal) -> Iterator[str]:
+    yield f"path: {_flow(proposal.table.as_posix())}"
+    for key, value in proposal.keys.items():
+        if why := proposal.assumed.get(key):
+            yield f"{key}: {_flow(value)}  " + _comment(Message("init.comment_assumed", why=why))
+        elif key != "features":
+            yield f"{key}: {_flow(value)}"
+    if proposal.unordered_classes:
+        yield from map(_comment, Message("init.comment_classes").splitlines())
+        yield f"# classes: {_flow(list(proposal.unordered_classes))}"
+    if proposal.possible_group:
+        yield _comment(Message("init.comment_group"))
+        yield f"# group: {_flow(proposal.possible_group)}"
+    yield "features:"
+    yield from (f"  - {_flow(name)}" for name in proposal.keys["features"])
+    for name, reason in proposal.left_out.items():
+        yield f"  # - {_flow(name)}  {_comment(reason)}"
+
+
+def _comment(text: str) -> str:
+    return "# " + "".join(letter if letter.isprintable() else "?" for letter in printable(text))
+
+
+def _flow(value: Any) -> str:
+    """A value as YAML on one line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    text = yaml_io.dump([value]).strip()
+    return text[1:-1] if len(text.splitlines()) == 1 else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""From a file as its user saved it to a DataFrame of text, indexed by line number."""

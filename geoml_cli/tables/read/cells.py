@@ -1,0 +1,69 @@
+"""What a single cell looks like, and how headers and labels are matched."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from geoml_cli.text import loose
+
+INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>"})
+
+_NUMBER_LIKE = re.compile(
+    r"[\s<>≤≥＜＞=~～≈'+\-−–－＋.,]*\d[\d\s.,．，'’~～〜+\-−–—－%％]*(?:[eE][+\-−]?\d+)?[a-z*]?\s*"
+)
+_WHOLE = re.compile(r"\+?(-?)0*(\d+?)(?:\.0*|,00?)?")
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell is a number, perhaps as a range, as a bound or with a footnote mark."""
+    return len(cell) < 60 and _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def mostly_numeric(cells: Sequence[str] | np.ndarray) -> bool:
+    """Whether at least half of a column's filled cells look like numbers, judged on a sample."""
+    filled = [cell for cell in cells[:: len(cells) // 50 + 1] if cell.strip()]
+    return bool(filled) and 2 * sum(map(looks_numeric, filled)) >= len(filled)
+
+
+def count_filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def tidy(text: str) -> str:
+    """Text on one line, without padding or invisible characters."""
+    return " ".join(text.translate(INVISIBLE).split())
+
+
+def plain_whole(text: str) -> str:
+    """`2.0` and `02` as `2`; any other text as it is."""
+    whole = _WHOLE.fullmatch(text) if len(text) < 60 else None
+    return whole[1] + whole[2] if whole else text
+
+
+def match_key(text: str) -> str:
+    """The form in which spellings of one name are equal: `Ⅳ` and `iv`, `2.0` and `2`."""
+    return plain_whole(loose(text.translate(INVISIBLE)))
+
+
+class Names:
+    """Names to look up: exactly first, then ignoring case, spacing and width."""
+
+    def __init__(self, names: Iterable[tuple[str, int]]) -> None:
+        self._exact: dict[str, set[int]] = {}
+        self._loose: dict[str, set[int]] = {}
+        for name, index in names:
+            self._exact.setdefault(tidy(name), set()).add(index)
+            self._loose.setdefault(match_key(name), set()).add(index)
+
+    @classmethod
+    def of(cls, names: Iterable[str]) -> "Names":
+        return cls((name, index) for index, name in enumerate(names))
+
+    def find(self, name: str, rivals: Iterable[str] = ()) -> list[int]:
+        """The matches of a name. What one of its `rivals` spells exactly is left to that rival."""
+        if exact := self._exact.get(tidy(name)):
+            return sorted(exact)
+        taken = {index for rival in rivals for index in self._exact.get(tidy(rival), ())}
+        return sorted(self._loose.get(match_key(name), set()) - taken)

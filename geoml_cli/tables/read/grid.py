@@ -1,0 +1,116 @@
+"""A file's cells as text, before anything is known about headers or numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli import limits
+from geoml_cli.config.data_schema import Data, Reading
+from geoml_cli.errors import ConfigKeyError, InputError
+from geoml_cli.messages import Message
+from geoml_cli.tables.read import dataframe
+
+MOST_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file and its reading keys, which messages name."""
+
+    name: str
+    reading: Reading
+    section: str = "data"
+    is_frame: bool = False
+
+    def key(self, name: str) -> str:
+        return f"{self.section}.{name}"
+
+    def error(self, problem: Message, line: int | None = None) -> InputError:
+        return InputError("text.at", place=self.place(line), problem=problem)
+
+    def place(self, line: int | None) -> str:
+        if not line:
+            return self.name
+        if self.is_frame:
+            return Message("tables.frame_row", position=line - 2, line=line)
+        return Message("tables.line", file=self.name, line=line)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not blank."""
+
+    # Text, indexed by the line on which each row starts. Short rows are padded with blanks.
+    cells: pd.DataFrame
+    # The number of cells in each row before padding.
+    lengths: np.ndarray
+    # The lines that follow a blank one.
+    after_gap: frozenset[int]
+    notes: Sequence[Message] = ()
+    # None in a workbook.
+    delimiter: str | None = None
+    # The text of a cell merged across columns, by the line and column of each cell it covers.
+    spans: dict[tuple[int, int], str] = field(default_factory=dict)
+
+    @cached_property
+    def lines(self) -> list[int]:
+        return self.cells.index.tolist()
+
+    @cached_property
+    def columns(self) -> list[np.ndarray]:
+        return [column.to_numpy() for _, column in self.cells.items()]
+
+    def row(self, position: int) -> list[str]:
+        return [column[position] for column in self.columns[: self.lengths[position]]]
+
+    def rows(self, start: int, count: int) -> list[list[str]]:
+        return [self.row(position) for position in range(len(self.cells))[start : start + count]]
+
+
+def make_grid(rows: Sequence[list[str]], lines: Sequence[int], origin: Origin) -> Grid:
+    """The grid of rows that are already cut into cells."""
+    kept, after_gap = not_blank(["".join(row) for row in rows], lines)
+    lengths = np.array([len(rows[index]) for index in kept], int)
+    width = lengths.max(initial=0)
+    check_size(origin, len(kept), width)
+    padded = [rows[index] + [""] * (width - len(rows[index])) for index in kept]
+    return Grid(pd.DataFrame(padded, np.take(lines, kept), dtype=object), lengths, after_gap)
+
+
+def not_blank(
+    texts: Sequence[str], lines: Sequence[int], delimiter: str = ""
+) -> tuple[list[int], frozenset[int]]:
+    """The positions of the rows with text, and the lines of those that follow a blank row."""
+    filler = f"{delimiter} \t\r\n\u00a0\u3000\u200b\ufeff"
+    kept = [index for index, text in enumerate(texts) if text.strip(filler).strip()]
+    return kept, frozenset(lines[kept[at + 1]] for at in np.flatnonzero(np.diff(kept) > 1))
+
+
+def open_frame(frame: pd.DataFrame, data: Data, reading: Reading) -> tuple[bytes, Origin]:
+    """A DataFrame as the bytes of a CSV file, and the way to read them."""
+    labels = {data.target, *data.categorical}
+    labels |= {keys.columns.get(name, name) for name in labels for keys in (data, reading)}
+    reading = reading.model_copy(update=dataframe.FRAME_READING)
+    return dataframe.to_csv(frame, labels), Origin(Message("tables.frame"), reading, is_frame=True)
+
+
+def read_file(path: Path, key: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ConfigKeyError(key, "tables.cannot_read", path=path, reason=reason) from error
+    if len(content) > limits.FILE_BYTES:
+        raise InputError("tables.file_too_large", path=path, megabytes=limits.FILE_BYTES // 10**6)
+    return content
+
+
+def check_size(origin: Origin, rows: int, columns: int) -> None:
+    if rows > limits.ROWS + 1 or columns > limits.COLUMNS or rows * columns > MOST_CELLS:
+        most = {"most_rows": limits.ROWS, "most_columns": limits.COLUMNS, "most_cells": MOST_CELLS}
+        raise origin.error(Message("tables.too_many_cells", rows=rows, columns=columns, **most))

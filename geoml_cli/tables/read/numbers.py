@@ -1,0 +1,143 @@
+"""The number in a cell, or the reason why it has none and the key that settles it."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from geoml_cli.tables.read.cells import NOT_AVAILABLE, match_key, tidy
+from geoml_cli.tables.read.decimal_mark import NARROW, OTHER, TWO_READINGS, fits
+from geoml_cli.tables.read.grid import Origin
+
+# Trees compute in single precision and scalers square their values.
+LARGEST = 1e30
+
+_NUMBER = r"[+-]? ?(?:\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)(?:[eE][+-]?\d+)?"
+_PLAIN = re.compile(_NUMBER)
+_RANGE = re.compile(rf"({_NUMBER})%? ?(?:~|-|—|to|至) ?({_NUMBER})")
+_BOUND = re.compile(rf"([<≤⩽]|[>≥⩾])=? ?({_NUMBER})")
+_MARKED = re.compile(rf"([^\d(+-]{{0,3}}?) ?{_NUMBER} ?([^\d\s.,)][^\d]{{0,11}}[23]?)?")
+_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.*|\d+:\d\d.*|\d+月\d+日|\d+-[A-Z][a-z]{2}")
+_POWER_OF_TEN = re.compile(r" ?[×x*] ?10\^")
+_SWAP_MARKS = str.maketrans(OTHER)
+
+
+class Unreadable(Exception):
+    """A cell is not plainly a number. `key` is the reading key that would settle it."""
+
+    def __init__(self, code: str, key: str | None = None, **arguments: Any) -> None:
+        self.code, self.key, self.arguments = code, key, arguments
+
+
+def plain_numbers(cells: list[str], mark: str | None) -> np.ndarray:
+    """The bare numbers among cells, as `float` reads them. Others are NaN, for `NumberReader`."""
+    # One pass over the whole column is far quicker than one for each cell. No cell holds a NUL.
+    original = text = "\0".join(cells)
+    if mark is None:
+        text = TWO_READINGS.sub("?", text.translate(NARROW))
+    elif mark == ",":
+        text = text.translate(_SWAP_MARKS)
+    text = text.replace("_", "?")  # Python would read 1_000
+    if text != original:
+        cells = text.split("\0")
+    try:
+        values = np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        values = np.fromiter(map(_float_or_nan, cells), float, len(cells))
+    values[~(np.abs(values) <= LARGEST)] = np.nan
+    return values + 0.0  # -0 becomes 0, so that equal rows have equal bytes
+
+
+def _float_or_nan(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
+
+
+class NumberReader:
+    """Reads the cells of one column by the reading keys, and records the keys it needed."""
+
+    def __init__(self, origin: Origin, mark: str | None) -> None:
+        self._reading, self._mark = origin.reading, mark
+        self._missing = NOT_AVAILABLE | {match_key(text) for text in origin.reading.missing}
+        marks = (tidy(text).translate(NARROW) for text in origin.reading.strip)
+        self._strip = sorted(marks, key=len, reverse=True)
+        self.keys_used: set[str] = set()
+
+    def read(self, cell: str) -> float:
+        if match_key(cell) in self._missing:
+            return math.nan
+        text = _POWER_OF_TEN.sub("e", tidy(cell).translate(NARROW).removeprefix("'"))
+        value = self._read_percent(self._stripped(text), cell)
+        if abs(value) > LARGEST:
+            raise Unreadable("tables.too_large", largest=LARGEST)
+        return value
+
+    def _stripped(self, text: str) -> str:
+        for mark in self._strip:
+            if (bare := text.removeprefix(mark).removesuffix(mark).strip()) != text:
+                self.keys_used.add("strip")
+                text = bare
+        return text
+
+    def _read_percent(self, text: str, cell: str) -> float:
+        if not text.endswith("%"):
+            return self._read_form(text, cell)
+        value = self._read_form(text[:-1].strip(), cell)
+        way = self._setting("percent")
+        return value / 100 if way == "fraction" else value
+
+    def _read_form(self, text: str, cell: str) -> float:
+        if len(text) > 100:
+            raise self._no_number(text, cell)
+        if _DATE.fullmatch(text) and not fits(text, ","):
+            raise Unreadable("tables.date")
+        if _PLAIN.fullmatch(text):
+            return self._read_plain(text)
+        if ends := _RANGE.fullmatch(text):
+            low, high = sorted(map(self._read_plain, ends.groups()))
+            way = self._setting("ranges")
+            return {"midpoint": (low + high) / 2, "low": low, "high": high}[way]
+        if bound := _BOUND.fullmatch(text):
+            value = self._read_plain(bound[2])
+            way = self._setting("bounds")
+            half = value / 2 if bound[1] in "<≤⩽" and value > 0 else value
+            return {"value": value, "half": half, "missing": math.nan}[way]
+        raise self._no_number(text, cell)
+
+    def _read_plain(self, text: str) -> float:
+        sign = "-" if text.startswith("-") else ""
+        digits, _, exponent = re.sub(r"^[+-]|[ ']", "", text).lower().partition("e")
+        certain = exponent or re.search(r"\d[ ']\d", text)
+        mark = self._mark_of(digits, certain=bool(certain))
+        if "," in digits:
+            self.keys_used.add("decimal_commas" if mark == "," else "thousands_commas")
+        bare = digits.replace(OTHER[mark], "").replace(mark, ".")
+        return float(f"{sign}{bare}e{exponent or 0}")
+
+    def _mark_of(self, digits: str, *, certain: bool) -> str:
+        if TWO_READINGS.fullmatch(digits):
+            if certain:
+                return digits[-4]
+            if self._mark is None:
+                raise Unreadable(
+                    "tables.two_readings", "decimal", whole=digits[:-4], places=digits[-3:]
+                )
+            return self._mark
+        for mark in self._reading.decimal or OTHER:
+            if fits(digits, mark):
+                return mark
+        raise Unreadable("tables.misplaced_mark")
+
+    def _setting(self, key: str) -> str:
+        if getattr(self._reading, key) is None:
+            raise Unreadable(f"tables.needs_{key}", key)
+        self.keys_used.add(key)
+        return getattr(self._reading, key)
+
+    def _no_number(self, text: str, cell: str) -> Unreadable:
+        if marked := _MARKED.fullmatch(text[:100]):
+            return Unreadable("tables.marked_number", "strip", mark=marked[2] or marked[1])
+        return Unreadable("tables.not_a_number", "missing", mark=tidy(cell)[:40])

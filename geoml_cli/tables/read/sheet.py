@@ -1,0 +1,193 @@
+"""A file as named columns of text. Every command reads tables through `read_sheet`."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli.messages import Message
+from geoml_cli.tables.read.cells import count_filled, looks_numeric, match_key, mostly_numeric
+from geoml_cli.tables.read.delimited import read_delimited
+from geoml_cli.tables.read.grid import Grid, Origin
+from geoml_cli.tables.read.header import Header, find_header, is_comment
+from geoml_cli.tables.table import DroppedRow
+from geoml_cli.text import listing
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOTE_START = re.compile(
+    r"[*†\x1a]|(notes?|sources?|references?|remarks?)\b|注|备注|说明|(数据|资料)?来源",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    origin: Origin
+    header: Header
+    # The text of the rows in use, indexed by their line in the file. Columns count from 0.
+    cells: pd.DataFrame
+    # The number of each of those rows among the file's data rows, from 1.
+    row_numbers: np.ndarray
+    dropped: Sequence[DroppedRow] = ()
+    notes: Sequence[Message] = ()
+    # Those of the notes that name lines which may have been meant as rows.
+    skipped: Sequence[Message] = ()
+    delimiter: str | None = None
+    after_gap: frozenset[int] = frozenset()
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
+    def lines(self) -> list[int]:
+        return self.cells.index.tolist()
+
+    @cached_property
+    def columns(self) -> list[np.ndarray]:
+        return [column.to_numpy() for _, column in self.cells.items()]
+
+
+def read_sheet(content: bytes, origin: Origin, wanted: Collection[str]) -> Sheet:
+    """Reads a file of any form. The `wanted` headers help to find the sheet and the header."""
+    grid = _read_grid(content, origin, wanted)
+    if grid.cells.empty:
+        raise origin.error(Message("tables.empty_file"))
+    header = find_header(grid, origin, wanted)
+    header_lines = spell_lines([grid.lines[row] for row in header.rows])
+    body, notes = _data_rows(grid, header)
+    dropped = list(_dropped_as_asked(origin, grid.cells.index[body].tolist()))
+    kept = np.delete(np.arange(len(body)), [row.row - 1 for row in dropped])
+    if not len(kept):
+        raise origin.error(Message("tables.no_rows", lines=header_lines, section=origin.section))
+    _check_ragged_rows(grid, body[kept], header, origin)
+    cells = grid.cells.iloc[:, : len(header.parts)].take(body[kept])
+    header_note = Message("tables.header_on", lines=header_lines)
+    skipped = [note for note in notes if note.code != "tables.hash_rows_kept"]
+    if len(header.rows) > 1:  # a first case with words for all its numbers looks like units
+        skipped.append(header_note)
+    if dropped:
+        lines = spell_lines([row.line for row in dropped])
+        skipped.append(Message("tables.dropped_as_asked", lines=lines))
+    notes = [*grid.notes, header_note, *notes]
+    return Sheet(
+        origin, header, cells, kept + 1, dropped, notes, skipped, grid.delimiter, grid.after_gap
+    )
+
+
+def spell_lines(lines: Sequence[int]) -> Message:
+    if len(lines) == 1:
+        return Message("tables.lines_one", line=lines[0])
+    if len(lines) > 2 and lines[-1] - lines[0] == len(lines) - 1:
+        return Message("tables.lines_range", first=lines[0], last=lines[-1])
+    return Message("tables.lines_several", lines=listing(lines))
+
+
+def _read_grid(content: bytes, origin: Origin, wanted: Collection[str]) -> Grid:
+    if not content.startswith(_WORKBOOK_STARTS):
+        return read_delimited(content, origin)
+    from geoml_cli.tables.read.workbook import read_workbook
+
+    return read_workbook(content, origin, wanted)
+
+
+def _data_rows(grid: Grid, header: Header) -> tuple[np.ndarray, list[Message]]:
+    """The rows below the header without repeats of it, comments and the notes at the foot."""
+    start, end = header.rows[-1] + 1, len(grid.cells)
+    sample = zip_longest(*grid.rows(start, 30), fillvalue="")
+    numeric = [index for index, column in enumerate(sample) if mostly_numeric(column)]
+    foot = _start_of_notes(grid, start, numeric, len(header.parts))
+    repeats = _repeated_headers(grid, header, range(start, foot))
+    marked = [row for row, cell in enumerate(grid.columns[0][start:foot], start) if "#" in cell]
+    marked = [row for row in marked if is_comment(grid.row(row))]
+    comments = [row for row in marked if _is_text(grid.row(row), numeric, len(header.parts))]
+    not_data = {*repeats, *comments}
+    noted = {
+        "tables.repeated_header": repeats,
+        "tables.comments": comments,
+        "tables.footnotes": range(foot, end),
+        "tables.hash_rows_kept": [row for row in marked if row not in not_data],
+    }
+    notes = [
+        Message(code, lines=spell_lines([grid.lines[row] for row in rows]))
+        for code, rows in noted.items()
+        if rows
+    ]
+    return np.setdiff1d(np.arange(start, foot), list(not_data), assume_unique=True), notes
+
+
+def _is_text(row: list[str], numeric: list[int], width: int) -> bool:
+    """Whether a row is a remark: no number where one belongs, and not shaped like the others."""
+    if any(looks_numeric(row[column]) for column in numeric if column < len(row)):
+        return False
+    return len(row) != width or count_filled(row) <= max(min(2, width - 1), width // 4)
+
+
+def _start_of_notes(grid: Grid, start: int, numeric: list[int], width: int) -> int:
+    end = first = len(grid.cells)
+    while first > start + 1 and _is_text(grid.row(first - 1), numeric, width):
+        first -= 1
+    # A last row that merely lacks its numbers is data, so notes must announce themselves.
+    for index in range(first, end):
+        row = grid.row(index)
+        text = next(filter(str.strip, row), "").strip()
+        apart = grid.lines[index] in grid.after_gap or len(row) == 1 < width
+        if apart or _NOTE_START.match(text) or (len(text) > 25 and count_filled(row) == 1):
+            return index
+    return end
+
+
+def _repeated_headers(grid: Grid, header: Header, body: range) -> list[int]:
+    repeats: set[int] = set()
+    for original in map(grid.row, header.rows):
+        if all(map(looks_numeric, original)):
+            continue  # under the headers 0 and 1, a row of 0 and 1 is a case
+        keys = list(filter(None, map(match_key, original)))
+        # One column rules out nearly every row, which saves comparing them all in full.
+        longest = max(original, key=lambda cell: len(cell.strip()))
+        column, text = grid.columns[original.index(longest)], longest.strip().lower()
+        alike = (row for row in body if text in column[row].lower())
+        repeats.update(
+            row for row in alike if list(filter(None, map(match_key, grid.row(row)))) == keys
+        )
+    return sorted(repeats)
+
+
+def _dropped_as_asked(origin: Origin, lines: list[int]) -> Iterator[DroppedRow]:
+    reading, section, skipped = origin.reading, origin.section, set(origin.reading.skip_lines)
+    first, last = reading.first_line, reading.last_line
+    for row, line in enumerate(lines, 1):
+        if line in skipped:
+            yield DroppedRow(row, line, Message("tables.in_skip_lines", section=section))
+        elif first and line < first:
+            yield DroppedRow(row, line, Message("tables.above_first_line", section=section))
+        elif last and line > last:
+            yield DroppedRow(row, line, Message("tables.below_last_line", section=section))
+
+
+def _check_ragged_rows(grid: Grid, rows: np.ndarray, header: Header, origin: Origin) -> None:
+    """A lost or extra delimiter shifts a row's values into the wrong columns."""
+    width, lengths = len(header.parts), grid.lengths[rows]
+    if (lengths == width).all():
+        return
+    usual = pd.Series(lengths).value_counts(sort=False).idxmax()
+    named = max((column for column, parts in enumerate(header.parts) if parts), default=0) + 1
+    # Where the last column may be blank, an extra blank cell could hide a shift.
+    may_hide_shift = not all(map(str.strip, grid.columns[named - 1][rows]))
+    for position in rows[lengths != width]:
+        row, line = grid.row(position), grid.lines[position]
+        longer = len(row) > max(width, usual) and may_hide_shift and row[named - 1].strip()
+        if any(map(str.strip, row[width:])) or longer:
+            fix = Message("tables.fix_long_row")
+        elif len(row) < named and not origin.reading.pad_short_rows:
+            fix = Message("tables.fix_short_row", section=origin.section)
+        else:
+            continue
+        found = {"count": len(row), "cells": listing([cell[:25] for cell in row], 8), "line": line}
+        problem = Message(
+            "tables.ragged_row", width=width, fix=fix, section=origin.section, **found
+        )
+        raise origin.error(problem, line)

@@ -1,0 +1,144 @@
+"""One sheet of an xlsx, xls or ods workbook as a grid."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
+
+import python_calamine as calamine
+
+from geoml_cli import limits
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.messages import Message
+from geoml_cli.tables.read.cells import Names, match_key
+from geoml_cli.tables.read.grid import Grid, Origin, check_size, make_grid
+from geoml_cli.text import listing, suggestion
+
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+_DAMAGE = (
+    calamine.CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+_Merge = tuple[tuple[int, int], tuple[int, int]]
+
+
+def read_workbook(content: bytes, origin: Origin, wanted: Collection[str]) -> Grid:
+    try:
+        if content.startswith(b"PK"):
+            _check_unpacked_size(content, origin)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        name = _choose_sheet(book, origin, wanted)
+        sheet, merges = _open_sheet(book, name)
+        check_size(origin, sheet.total_height + 1, sheet.total_width + 1)
+        values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    except _DAMAGE as error:
+        raise origin.error(Message("tables.damaged_workbook", error=error)) from error
+    decimal = origin.reading.decimal or "."
+    cells = [[_as_text(value, decimal) for value in row] for row in values]
+    spans = _spread_merged_cells(cells, merges)
+    notes = [Message("tables.workbook_form", sheet=name)]
+    if any(top < bottom for (top, _), (bottom, _) in merges):
+        notes.append(Message("tables.merged_cells"))
+    return replace(make_grid(cells, range(1, len(cells) + 1), origin), notes=notes, spans=spans)
+
+
+def _check_unpacked_size(content: bytes, origin: Origin) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_UNPACKED_BYTES:
+            megabytes = limits.WORKBOOK_UNPACKED_BYTES // 10**6
+            raise origin.error(Message("tables.workbook_too_large", megabytes=megabytes))
+        for part in archive.namelist():
+            if part.startswith("xl/worksheets/"):
+                check_size(origin, *_extent(archive.read(part)))
+
+
+def _extent(sheet_xml: bytes) -> tuple[int, int]:
+    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust memory."""
+    last_row, letters = 0, set()
+    for cell in _FILLED_CELL.finditer(sheet_xml):
+        letters.add(cell[1])
+        last_row = max(last_row, int(cell[2]))
+    columns = (sum((code - 64) * 26**i for i, code in enumerate(name[::-1])) for name in letters)
+    return last_row, max(columns, default=0)
+
+
+def _choose_sheet(book: calamine.CalamineWorkbook, origin: Origin, wanted: Collection[str]) -> str:
+    key, asked = origin.key("sheet"), origin.reading.sheet
+    if asked is not None:
+        found = Names.of(book.sheet_names).find(asked)
+        if len(found) != 1:
+            hint = suggestion(asked, book.sheet_names)
+            raise ConfigKeyError(key, "tables.no_sheet", file=origin.name, sheet=asked, hint=hint)
+        return book.sheet_names[found[0]]
+    names = _likely_sheets(book, {match_key(name) for name in wanted})
+    if len(names) > 1:
+        raise origin.error(
+            Message("tables.several_sheets", sheets=listing(names), section=origin.section)
+        )
+    if not names:
+        raise origin.error(Message("tables.no_visible_sheet", section=origin.section))
+    return names[0]
+
+
+def _likely_sheets(book: calamine.CalamineWorkbook, wanted: set[str]) -> list[str]:
+    """The visible sheets with a wanted header near the top, or else all that hold anything."""
+    visible = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        and sheet.visible == calamine.SheetVisibleEnum.Visible
+    ]
+    if len(visible) == 1:
+        return visible
+    tops = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=50)
+        for name in visible
+    }
+    matching = [
+        name
+        for name, rows in tops.items()
+        if any(match_key(str(cell)) in wanted for row in rows for cell in row)
+    ]
+    return matching or [name for name, rows in tops.items() if rows]
+
+
+def _open_sheet(
+    book: calamine.CalamineWorkbook, name: str
+) -> tuple[calamine.CalamineSheet, list[_Merge]]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:  # ods
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
+def _as_text(value: object, decimal: str) -> str:
+    """Dates and errors become text that no number column accepts."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace(".", decimal)
+    if isinstance(value, bool):
+        return str(value).upper()
+    return value.value if isinstance(value, calamine.CellError) else str(value).replace("\0", "")
+
+
+def _spread_merged_cells(
+    cells: list[list[str]], merges: list[_Merge]
+) -> dict[tuple[int, int], str]:
+    """Copies merged cells downwards. Sideways only a header spreads, so those are returned."""
+    spans = {}
+    for (top, left), (bottom, right) in merges:
+        if top >= len(cells) or left >= len(cells[top]):
+            continue
+        for row in cells[top + 1 : bottom + 1]:
+            if any(row):
+                row[left] = cells[top][left]
+        for column in range(left + 1, min(right + 1, len(cells[top]))):
+            spans[top + 1, column] = cells[top][left]
+    return spans

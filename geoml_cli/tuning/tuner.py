@@ -1,0 +1,88 @@
+"""What every tuner has: its common keys, and the three things that it must provide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from pydantic import Field
+
+from geoml_cli.messages import Message
+from geoml_cli.section import Label, Section
+from geoml_cli.tuning.scorer import Scorer
+from geoml_cli.tuning.space import Dimension, Space
+from geoml_cli.tuning.trials import Trial, best_of, simplest_near
+
+# What a set of inner folds is for, and how many it has: ("tune", 10), or ("kcv", attempt, 10).
+Folds = tuple[str | int, ...]
+ScorerFor = Callable[[Folds], Scorer]
+
+
+@dataclass(frozen=True)
+class Choice:
+    trials: list[Trial]
+    # The position of the chosen trial.
+    chosen: int
+    # The sets of inner folds that were used, each with its own columns for inner_folds.csv.
+    folds: dict[Folds, dict[str, int]]
+    # The tuner's own entries in metrics.json.
+    summary: dict[str, Any] = field(default_factory=dict)
+    # To keep one inner fold's model and not refit: that set of folds, and the fold's position.
+    kept_fold: tuple[Folds, int] | None = None
+
+
+class Tuner(Section):
+    # The tuner in the methods text, with its keys as fields.
+    wording: ClassVar[str]
+
+    method: str
+    folds: int = Field(default=10, ge=2)
+    """Inner folds, made from the training rows."""
+    metric: str | None = None
+    """What is optimised. Default: `accuracy`; `balanced_accuracy` for a rare hazard; or `rmse`."""
+    of_class: Label | None = Field(default=None, alias="class")
+    """The class for `recall`, `precision`, `f1` or `auc`. Default: the hazard class."""
+
+    def choose(self, space: Space, scorer_for: ScorerFor, seed: int) -> Choice:
+        raise NotImplementedError
+
+    def count(self, space: Space) -> int:
+        """The most candidates that it proposes, repeats included."""
+        raise NotImplementedError
+
+    def fold_sets(self) -> list[Folds]:
+        """The inner folds that it may ask for."""
+        return [("tune", self.folds)]
+
+    def resolved(self, key: str) -> Self:
+        """With any defaults that depend on its metric. `key` is its place in the config."""
+        return self
+
+    def describe(self) -> Message:
+        keys = {key: value for key, value in self if f"{{{key}" in self.wording}
+        return Message(f"tuner.{self.method}", self.wording, **keys)
+
+
+class Search(Tuner):
+    """A tuner that searches a space. It needs only `wording`, `count` and `propose`."""
+
+    # Whether candidates with equal scores are told apart by their margins.
+    uses_margin: ClassVar[bool] = False
+
+    space: dict[str, Dimension] = Field(default={})
+    """Per parameter, a list of choices or a range. Default: the model's own (`geoml models`)."""
+    tie_break: str | None = None
+    """A second metric that decides between candidates with equal scores."""
+    one_standard_error: bool = False
+    """Takes the simplest candidate within one standard error of the best."""
+
+    def propose(self, space: Space, scorer: Scorer, seed: int) -> list[Trial]:
+        """Every candidate that was tried, with its score from `scorer.score`."""
+        raise NotImplementedError
+
+    def choose(self, space: Space, scorer_for: ScorerFor, seed: int) -> Choice:
+        (folds,) = self.fold_sets()
+        with scorer_for(folds) as scorer:
+            trials = self.propose(space, scorer, seed)
+        best = best_of(trials, self.uses_margin)
+        chosen = simplest_near(trials, best, space) if self.one_standard_error else best
+        return Choice(trials, chosen, {folds: {}})

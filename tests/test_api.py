@@ -1,0 +1,162 @@
+"""The Python API, used as from a notebook. Every table is synthetic."""
+
+import io
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import geoml_cli
+from tests.support import COMMAND, FEATURES, GRADES, ROOT, contents, graded, measured
+
+LINEAR = {"linear": {"type": "linear"}}
+
+
+@pytest.fixture
+def run(tmp_path):
+    def call(frame, own=None, data=None, jobs=1, report=False, **keys):
+        data = {"target": "y", "features": FEATURES} | (data or {})
+        config = {"data": data, "split": {"method": "shuffle"}} | keys
+        options = {"out": tmp_path / "runs", "report": report, "jobs": jobs}
+        return geoml_cli.run(config, table=frame, models=own, **options)
+
+    return call
+
+
+def test_a_dataframe_gives_what_its_file_gives(run, run_study, geoml, tmp_path, capsys):
+    frame, data = graded(), {"classes": GRADES}
+    from_python, folder = run(frame, data=data, models=LINEAR), run_study(frame, LINEAR, data)
+    ours, theirs = contents(from_python.folder), contents(folder)
+    assert ours["predictions.csv"] == theirs["predictions.csv"]
+    new = frame.head(5).set_axis(list("vwxyz"))
+    new.to_csv(tmp_path / "new.csv", index=False)
+    printed = pd.read_csv(io.StringIO(geoml("predict", folder, tmp_path / "new.csv").out))
+    answer = from_python.predict(new)
+    assert list(answer.index) == list("vwxyz") and list(answer) == list(printed)
+    assert list(answer.prediction_set) == list(printed.prediction_set)
+    np.testing.assert_allclose(answer.score_H, printed.score_H)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_an_estimator_of_ones_own_scores_as_the_built_in_one(run):
+    tune = {"method": "grid", "folds": 3, "space": {"alpha": [0.01, 1.0, 100.0]}}
+    ridge = Ridge()
+    result = run(
+        measured(),
+        {"mine": {"estimator": ridge, "tune": tune}},
+        models={"linear": {"type": "linear", "tune": tune}},
+        report=True,
+    )
+    mine, linear = (result.metrics["models"][name] for name in ("mine", "linear"))
+    assert mine["test"] == linear["test"] and mine["tuning"] == linear["tuning"]
+    assert not hasattr(ridge, "coef_")
+    assert "Ridge" in (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_class_defined_in_a_notebook_runs_on_two_jobs_and_sees_the_sites(run):
+    class CountsSites(RegressorMixin, BaseEstimator):
+        def fit(self, X, y, groups=None, sites=None):
+            assert len(groups) == len(y)
+            self.count_ = len(set(sites))
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), float(self.count_))
+
+    frame = measured(60).assign(site=[f"s{row % 6}" for row in range(60)])
+    keys = {
+        "split": {"method": "kfold", "folds": 6, "repeats": 1},
+        "preprocess": {"target": "none"},
+    }
+    result = run(frame, {"mine": CountsSites()}, {"group": "site"}, jobs=2, **keys)
+    assert set(result.predictions.query("role == 'test'").predicted) == {5}
+    single = run(frame, {"mine": CountsSites()}, {"group": "site"}, preprocess={"target": "none"})
+    trained = single.predictions.query("role == 'final'").predicted.max()
+    assert pd.read_csv(single.folder / "models/mine/out_of_fold.csv").predicted.max() < trained
+
+
+def test_a_run_without_its_object_says_what_it_needs(run, geoml):
+    frame, own = graded(), {"mine": DecisionTreeClassifier(max_depth=2, max_features=1)}
+    result = run(frame, own, {"classes": GRADES})
+    refused = geoml("predict", result.folder, result.folder / "input/table.csv")
+    assert refused.code == 2 and "DecisionTreeClassifier" in refused.err
+    assert "damaged" not in refused.err
+    assert geoml("report", result.folder).code == 0
+    assert geoml("diff", result.folder, result.folder).code == 0
+    assert "object" in geoml("rerun", result.folder).err
+    again = geoml_cli.open_run(result.folder, models=own)
+    assert again.predict(frame).equals(result.predict(frame))
+    other = geoml_cli.open_run(result.folder, models={"mine": RidgeClassifier()})
+    with pytest.raises(geoml_cli.GeomlError, match="mine"):
+        other.predict(frame)
+
+
+@pytest.mark.parametrize("classes", [GRADES, [3, 2, 1, 0], [False, True]])
+def test_the_pipeline_goes_from_inputs_to_the_users_labels(run, classes):
+    frame = graded(classes=[str(name) for name in classes])
+    frame["y"] = frame.y.map({str(name): name for name in classes})
+    data = {"classes": classes, "features": ["a", "ratio"], "derive": {"ratio": "b / c"}}
+    result = run(frame, data=data, models=LINEAR)
+    pipeline, answer = result.estimator(), result.predict(frame, extrapolate=True)
+    inputs = frame[FEATURES]
+    assert list(pipeline.predict(inputs)) == list(answer.predicted)
+    assert pipeline.score(inputs, frame.y) > 0.5
+    scores = answer.rename(columns=str.lower)[
+        [f"score_{name}".lower() for name in pipeline.classes_]
+    ]
+    np.testing.assert_allclose(pipeline.predict_proba(inputs), scores)
+    assert list(pickle.loads(pickle.dumps(pipeline)).predict(inputs)) == list(answer.predicted)
+    assert clone(pipeline).fit(inputs, frame.y).score(inputs, frame.y) > 0.5
+
+
+@pytest.mark.parametrize(
+    "own, keys, words",
+    [
+        ({"mine": Ridge}, {}, "estimator"),
+        ({"mine": RidgeClassifier()}, {}, "regression"),
+        ({"mine": {"estimator": Ridge(), "params": {"alfa": 1}}}, {}, "alpha"),
+        (None, {"models": {"mine": {"type": "python"}}}, "object"),
+        (None, {"models": {"mine": {"type": "os.system"}}}, "os.system"),
+        (None, {"models": LINEAR, "sweep": {"seed": [1, 2]}}, "sweep"),
+    ],
+)
+def test_bad_input_raises_a_typed_error(run, own, keys, words):
+    with pytest.raises(geoml_cli.InputError, match=words):
+        run(measured(), own, **keys)
+
+
+PLUGIN = """
+from sklearn.linear_model import HuberRegressor
+from geoml_cli.models.declaration import Model
+HUBER = Model("huber", "a Huber regression", "Robust.", lambda params, problem: HuberRegressor())
+"""
+
+
+def test_another_package_adds_a_model(write_config, geoml, tmp_path, monkeypatch):
+    site = tmp_path / "site"
+    (info := site / "robust-1.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: robust\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[geoml.models]\nhuber = robust:HUBER\n")
+    (info / "top_level.txt").write_text("robust\n")
+    (site / "robust.py").write_text(PLUGIN)
+    config = write_config(measured(), {"m": {"type": "huber"}})
+    monkeypatch.setenv("PYTHONPATH", f"{site}:{ROOT}")
+    arguments = ["run", config, "--out", tmp_path / "runs", "--no-report"]
+    subprocess.run([*COMMAND, *arguments], check=True, capture_output=True)
+    (folder,) = Path(tmp_path / "runs").glob("2*")
+    assert '"robust": "1.0"' in (folder / "provenance.json").read_text()
+    # This process does not have the package.
+    refused = geoml("predict", folder, config.parent / "table.csv")
+    assert refused.code == 2 and "package" in refused.err and "damaged" not in refused.err
+
+
+def test_importing_the_package_loads_no_engine():
+    code = "import sys, geoml_cli; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0
