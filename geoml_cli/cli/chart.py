@@ -16,7 +16,7 @@ from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.messages import Message
 
 if TYPE_CHECKING:
-    from geoml_cli.config.report_schema import Chart
+    from geoml_cli.config.chart_schema import Chart
     from geoml_cli.runs.read import Run
 
 Span = Annotated[
@@ -65,7 +65,7 @@ def chart(
 
 
 def _checked(run: "Run", keys: dict[str, Any], hold: list[str], spans: dict[str, Any]) -> "Chart":
-    from geoml_cli.config.report_schema import Chart
+    from geoml_cli.config.chart_schema import Chart
     from geoml_cli.queries.chart_layout import check_chart
     from geoml_cli.runs.stored_table import read_table
 

@@ -89,5 +89,9 @@ class Data(Reading):
     """A column that names rows in outputs and in `diff`."""
     units: dict[Label, str] = Field(default={})
     """A column's unit, for axes and tables."""
+    limits: dict[Label, tuple[float | None, float | None]] = Field(default={})
+    """A column's lowest and highest possible values, with null for an open end."""
+    monotone: dict[Label, Literal["increasing", "decreasing"]] = Field(default={})
+    """How the hazard, or the target, moves as a feature grows."""
     synthetic: bool = False
     """Marks a stand-in table as synthetic in every output."""

@@ -6,8 +6,9 @@ from graphlib import CycleError, TopologicalSorter
 from importlib.util import find_spec
 from typing import Any
 
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.config.resolve_tune import accept, param_named, resolve_tune
-from geoml_cli.config.schema import Config, Decision, ModelConfig, Preprocess
+from geoml_cli.config.schema import Config, Decision, ModelConfig
 from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.models import built_in, find_model, model_names
 from geoml_cli.models.declaration import Model, Problem

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.folds import Pair
 from geoml_cli.fitting.prepared import Prepared
 from geoml_cli.fitting.preprocessor import Preprocessor

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
 from geoml_cli.config.data_schema import Data
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.fitting.blocks import renumber
 from geoml_cli.fitting.prepared import Prepared

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.target import TargetScale
 from geoml_cli.models.training_rows import TrainingRows, fit_estimator
 

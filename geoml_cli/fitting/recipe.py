@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.evaluation.decision import Calibration
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.models.declaration import Model, Params

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.folds import Pair
 from geoml_cli.fitting.preprocessor import Preprocessor
 from geoml_cli.fitting.target import TargetScale

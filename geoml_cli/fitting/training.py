@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.blocks import renumber
 from geoml_cli.fitting.folds import Pair, assign_folds, pairs_of
 from geoml_cli.fitting.splits import strata_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from geoml_cli.config.report_schema import Chart
+from geoml_cli.config.chart_schema import Chart
 from geoml_cli.derived import inputs_of, with_derived
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.fitting.typical import typical_value

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from geoml_cli.config.report_schema import Chart
+from geoml_cli.config.chart_schema import Chart
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.queries.chart_layout import STEPS, Layout, grid_points
 from geoml_cli.queries.stored_model import StoredModel

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from geoml_cli.config.load import with_reading_overrides
-from geoml_cli.config.schema import Preprocess
+from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.derived import inputs_of
 from geoml_cli.errors import InputError
 from geoml_cli.evaluation import conformal
