@@ -1,71 +1,92 @@
-"""`auto` beside an untuned 500-tree forest, PyCaret and FLAML, on identical folds."""
+"""`auto` and `equation` beside an untuned 500-tree forest, and beside AutoGluon."""
 
-import contextlib
 import json
 import os
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas as pd
+
 from benchmarks import tables
 from benchmarks.measure import HERE, geoml_run, header, once, row
 
-FOLDS = 5
-# Each names the Python of an environment that holds the tool.
-PEERS = {"pycaret": "PYCARET_PYTHON", "flaml": "FLAML_PYTHON"}
+FOLDS, REPEATS = 5, 10
+# Tree for tree it is scikit-learn's own forest.
+FOREST = {"type": "random_forest", "params": {"n_estimators": 500}}
+MODELS = {"auto": {"type": "auto"}, "equation": {"type": "equation"}, "forest": FOREST}
 
 
-def _contest(name, folder, repeats, peers):
-    table = tables.real(name, folder)
-    # A large table's score is steady after two repeats.
-    split = {"method": "kfold", "folds": FOLDS, "repeats": repeats if table.rows < 1000 else 2}
-    ours = geoml_run(
-        table.config({"m": {"type": "auto"}}, split=split),
-        folder / "runs",
-        "--no-report",
-        "--jobs",
-        1,
-    )
-    metrics = json.loads(ours.output)["metrics"]
-    test, folds = metrics["models"]["m"]["test"], FOLDS * split["repeats"]
-    error = 1 - test["accuracy"] if table.classify else test["rmse"]
-    # The whole process is counted, with its imports and its extra fit on all rows.
-    found = {"auto": {"error": error, "seconds": ours.seconds / folds}}
-    pythons = {"forest": sys.executable} | peers
-    for tool, python in pythons.items():
-        output = once([python, HERE / "peer.py", tool, ours.run_folder, metrics["task"]]).output
-        found[tool] = json.loads(output.splitlines()[-1])
-    return table, found
+def _run(table, models, folder, **split):
+    config = table.config(models, split={"method": "kfold", "folds": FOLDS} | split)
+    return geoml_run(config, folder / "runs", "--no-report", "--jobs", 1)
 
 
-def against_peers(folder):
-    peers = {tool: os.environ[name] for tool, name in PEERS.items() if name in os.environ}
-    _contests(folder, 2, peers)
+def _scores(run):
+    models = json.loads(run.output)["metrics"]["models"]
+    return {name: model["test"] for name, model in models.items()}
 
 
-def against_forest(folder):
-    """The peers are too slow for the repeats that a small table needs to settle."""
-    _contests(folder, 10, {})
+def _error(scores):
+    return scores["rmse"] if "rmse" in scores else 1 - scores["accuracy"]
 
 
-def _contests(folder, repeats, peers):
+def _on_two_cores(function, names):
+    with ThreadPoolExecutor(2) as cores:
+        yield from cores.map(function, names)
+
+
+def _against_forest(folder, by_site):
+    def measure(name):
+        table = tables.real(name, folder, by_site)
+        return table, _scores(_run(table, MODELS, folder, repeats=REPEATS))
+
+    header("table", *MODELS, "auto / forest", "log loss of auto")
+    ratios = []
+    for table, scores in _on_two_cores(measure, tables.names(by_site)):
+        errors = [_error(scores[name]) for name in MODELS]
+        ratios.append(np.divide(errors, errors[-1]))
+        loss = f"{scores['auto']['log_loss']:.3f}" if table.classify else ""
+        row(table.label, *(f"{error:#.3g}" for error in errors), f"{ratios[-1][0]:.3f}", loss)
+    means = np.exp(np.log(ratios).mean(axis=0))
+    row("geometric mean, forest = 1", *(f"{mean:.3f}" for mean in means), "", "")
+
+
+def random_folds(folder):
+    _against_forest(folder, by_site=False)
+
+
+def new_sites(folder):
+    _against_forest(folder, by_site=True)
+    table = tables.real("rockburst_zhou2016_sources", folder, by_site=True)
+    run = geoml_run(table.config(MODELS, split={"method": "loo"}), folder / "runs", "--no-report")
+    header("each rockburst source left out", "accuracy", "log loss")
+    for name, scores in _scores(run).items():
+        row(name, f"{scores['accuracy']:.3f}", f"{scores['log_loss']:.3f}")
+
+
+def against_autogluon(folder):
+    """One repeat, as AutoGluon is slow."""
+    if "AUTOGLUON_PYTHON" not in os.environ:
+        sys.exit("Set AUTOGLUON_PYTHON to the Python of an environment that has AutoGluon.")
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    ratios = {}
-    # The peers write logs into the current folder.
-    with contextlib.chdir(folder), ThreadPoolExecutor(2) as cores:
-        for table, found in cores.map(
-            lambda name: _contest(name, folder, repeats, peers), tables.REAL
-        ):
-            if not ratios:
-                header("table", *found, "auto / forest")
-            for tool, result in found.items():
-                ratios.setdefault(tool, []).append(result["error"] / found["forest"]["error"])
-            cells = [
-                f"{result['error']:#.3g} ({result['seconds']:.1f} s)" for result in found.values()
-            ]
-            row(table.label, *cells, f"{ratios['auto'][-1]:.3f}")
-    row(
-        "geometric mean, forest = 1",
-        *(f"{statistics.geometric_mean(r):.3f}" for r in ratios.values()),
-        "",
-    )
+
+    def measure(name):
+        table = tables.real(name, folder)
+        ours = _run(table, {"auto": MODELS["auto"]}, folder, repeats=1)
+        task = "classification" if table.classify else "regression"
+        command = [os.environ["AUTOGLUON_PYTHON"], HERE / "peer.py", ours.run_folder, task]
+        theirs = json.loads(once(command).output.splitlines()[-1])
+        # geoml's whole process is counted, with its imports and its fit on all rows.
+        seconds = ours.seconds / (FOLDS + 1)
+        return table, _error(_scores(ours)["auto"]), seconds, theirs["error"], theirs["seconds"]
+
+    header("table", "auto", "AutoGluon", "error ratio", "time ratio")
+    ratios = []
+    for table, error, seconds, their_error, their_seconds in _on_two_cores(measure, tables.names()):
+        ratios.append((error / their_error, seconds / their_seconds))
+        sides = f"{error:#.3g} ({seconds:.1f} s)", f"{their_error:#.3g} ({their_seconds:.1f} s)"
+        row(table.label, *sides, *(f"{ratio:.3f}" for ratio in ratios[-1]))
+    means = pd.DataFrame(ratios).agg(statistics.geometric_mean)
+    row("geometric mean", "", "", *(f"{mean:.3f}" for mean in means))

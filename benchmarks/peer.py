@@ -1,63 +1,53 @@
-"""Fits one peer tool on each training fold of a geoml run, on one core, in its own environment.
+"""Fits AutoGluon on each training fold of a geoml run, on one core, in its own environment.
 
-    python peer.py TOOL RUN_FOLDER TASK
+    python peer.py RUN_FOLDER TASK
 
-Prints the error (1 - accuracy, or RMSE), pooled per repeat and averaged, and the seconds per fold.
+Prints the pooled error (1 - accuracy, or RMSE) and the median seconds per fit.
 """
 
 import json
 import sys
+import tempfile
 import time
 
 import numpy as np
 import pandas as pd
+from autogluon.tabular import TabularPredictor
 
-FLAML_SECONDS = 5
-
-
-def forest(train, X, classify):
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
-    model = (RandomForestClassifier if classify else RandomForestRegressor)(500, random_state=0)
-    return model.fit(train[X.columns], train.y).predict(X)
+# Its default models, but for the neural networks, which need PyTorch.
+MODELS = ("GBM", "CAT", "XGB", "RF", "XT")
+MOST_SECONDS = 15
 
 
-def pycaret(train, X, classify):
-    from pycaret.classification import ClassificationExperiment
-    from pycaret.regression import RegressionExperiment
-
-    study = ClassificationExperiment() if classify else RegressionExperiment()
-    study.setup(
-        train, target="y", session_id=0, n_jobs=1, html=False, verbose=False, system_log=False
-    )
-    best = study.compare_models(sort="Accuracy" if classify else "RMSE", verbose=False)
-    return study.finalize_model(best).predict(X)
-
-
-def flaml(train, X, classify):
-    from flaml import AutoML
-
-    task, metric = ("classification", "accuracy") if classify else ("regression", "rmse")
-    model = AutoML(task=task, metric=metric, time_budget=FLAML_SECONDS, n_jobs=1, seed=0, verbose=0)
-    model.fit(train[X.columns], train.y)
-    return model.predict(X)
+def predict(train, X, classify):
+    kind = "binary" if train.y.nunique() == 2 else "multiclass"
+    with tempfile.TemporaryDirectory() as folder:
+        predictor = TabularPredictor(
+            "y", kind if classify else "regression", path=folder, verbosity=0
+        )
+        predictor.fit(
+            train,
+            included_model_types=list(MODELS),
+            num_bag_folds=5,
+            num_cpus=1,
+            time_limit=MOST_SECONDS,
+            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
+        )
+        return predictor.predict(X)
 
 
-def main(tool, run, task):
-    predict = {"forest": forest, "pycaret": pycaret, "flaml": flaml}[tool]
+def main(run, task):
     table, splits = pd.read_csv(f"{run}/input/table.csv"), pd.read_csv(f"{run}/splits.csv")
-    classify, errors, seconds = task == "classification", [], []
-    for _, repeat in splits.groupby("repeat"):
-        predicted = np.zeros(len(table))
-        for _, fold in repeat.groupby("fold"):
-            test, started = (fold.role == "test").to_numpy(), time.perf_counter()
-            train = table[~test].reset_index(drop=True)
-            predicted[test] = predict(train, table[test].drop(columns="y"), classify)
-            seconds.append(time.perf_counter() - started)
-        miss = predicted - table.y.to_numpy()
-        errors.append(np.mean(miss != 0) if classify else np.sqrt(np.mean(miss**2)))
+    classify, predicted, seconds = task == "classification", np.zeros(len(table)), []
+    for _, fold in splits.groupby("fold"):
+        test, started = (fold.role == "test").to_numpy(), time.perf_counter()
+        train = table[~test].reset_index(drop=True)
+        predicted[test] = predict(train, table[test].drop(columns="y"), classify)
+        seconds.append(time.perf_counter() - started)
+    miss = predicted - table.y.to_numpy()
+    error = np.mean(miss != 0) if classify else np.sqrt(np.mean(miss**2))
     # The median leaves out the first fold's imports.
-    print(json.dumps({"error": np.mean(errors), "seconds": np.median(seconds)}))
+    print(json.dumps({"error": error, "seconds": np.median(seconds)}))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from geoml_cli.errors import GeomlError, InputError
 
 if TYPE_CHECKING:
     from geoml_cli.api import Run, open_run, run
-    from geoml_cli.models.estimators.auto import AutoClassifier, AutoRegressor
+    from geoml_cli.fitting.auto import AutoClassifier, AutoRegressor
 
 __version__ = "0.1.0"
 __all__ = ["AutoClassifier", "AutoRegressor", "GeomlError", "InputError", "Run", "open_run", "run"]
@@ -20,7 +20,7 @@ def __getattr__(name: str) -> Any:
     """The API is imported on first use, so that `geoml --help` need not load pandas."""
     if name not in __all__:
         raise AttributeError(name)
-    module = "models.estimators.auto" if name.startswith("Auto") else "api"
+    module = "fitting.auto" if name.startswith("Auto") else "api"
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

@@ -27,7 +27,7 @@ class Preprocess(Section):
     """Drops the weakest features."""
     scale: Literal["minmax", "zscore", "quantile", "magnitude", "none"] = "minmax"
     """Puts numeric features on one scale. `magnitude` only enlarges those in very small numbers."""
-    target: Literal["zscore", "log", "none"] = "zscore"
+    target: Literal["zscore", "log", "sqrt", "none"] = "zscore"
     """In regression, the scale that models are fitted on. Scores are in the target's own unit."""
     oversample: Literal["random", "smote", "none"] = "none"
     """Brings every class up to the largest, with copies or with SMOTE's interpolated rows."""

@@ -2,11 +2,13 @@
 
 import re
 import sys
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import find_spec
 from typing import Any
 
 from geoml_cli.config.preprocess_schema import Preprocess
+from geoml_cli.config.resolve_checks import check_members, check_monotone
 from geoml_cli.config.resolve_tune import accept, param_named, resolve_tune
 from geoml_cli.config.schema import Config, Decision, ModelConfig
 from geoml_cli.errors import ConfigKeyError, InputError
@@ -24,8 +26,10 @@ def resolve(config: Config, problem: Problem, headline: str) -> Config:
     _check_names(config)
     data = config.data.model_copy(update={"task": problem.task})
     config = config.model_copy(update={"data": data})
+    check_monotone(config.data, problem)
     for name in fitting_order(config):
         _check_base(config, name)
+        check_members(config.models[name], name, config.data.features)
         _check_preprocess(config, name, problem)
         _check_decision(config, name, problem)
     models = {name: _resolve_model(config, name, problem, headline) for name in config.models}
@@ -43,30 +47,74 @@ def declaration_of(config: Config, name: str) -> Model:
 
 
 def fitting_order(config: Config) -> list[str]:
-    """Model names, each after its base."""
+    """Model names, each after its base or members."""
+
+    def key(name: str) -> str:
+        return f"models.{name}.{'base' if config.models[name].base else 'members'}"
+
     for name, model in config.models.items():
-        if model.base is not None and model.base not in config.models:
-            hint = suggestion(model.base, (other for other in config.models if other != name))
-            raise ConfigKeyError(
-                f"models.{name}.base", "resolve.no_model", name=model.base, hint=hint
-            )
-    bases = {name: [model.base] if model.base else [] for name, model in config.models.items()}
+        if unknown := [needed for needed in model.needs if needed not in config.models]:
+            hint = suggestion(unknown[0], (other for other in config.models if other != name))
+            raise ConfigKeyError(key(name), "resolve.no_model", name=unknown[0], hint=hint)
+    needs = {name: model.needs for name, model in config.models.items()}
     try:
-        return list(TopologicalSorter(bases).static_order())
+        return list(TopologicalSorter(needs).static_order())
     except CycleError as error:
-        raise ConfigKeyError(f"models.{error.args[1][0]}.base", "resolve.own_base") from None
+        raise ConfigKeyError(key(error.args[1][0]), "resolve.own_base") from None
+
+
+def features_of(config: Config, name: str) -> list[str]:
+    """The features that a model may use, in the table's order."""
+    model = config.models[name]
+    inherited = [feature for needed in model.needs for feature in features_of(config, needed)]
+    own = model.features or inherited or config.data.features
+    return [feature for feature in config.data.features if feature in own]
+
+
+def stated_steps(config: Config, name: str) -> Preprocess:
+    """The steps that the config asks for, before a model's own needs."""
+    model = config.models[name]
+    inherited = preprocess_of(config, model.base) if model.base else config.preprocess
+    steps = inherited.model_copy(update=_stated(model.preprocess))
+    return steps.model_copy(update={"select": None}) if model.features else steps
 
 
 def preprocess_of(config: Config, name: str) -> Preprocess:
     """The steps in force for one model."""
-    model = config.models[name]
-    inherited = preprocess_of(config, model.base) if model.base else config.preprocess
-    steps = inherited.model_copy(update=_stated(model.preprocess))
-    if declaration_of(config, name).reference:
+    steps = stated_steps(config, name)
+    if config.models[name].members:
         return Preprocess(impute=steps.impute, scale="none", target="none")
-    if declaration_of(config, name).scales_itself:
+    return steps_for(declaration_of(config, name), steps)
+
+
+def steps_for(model: Model, steps: Preprocess) -> Preprocess:
+    if model.reference:
+        return Preprocess(impute=steps.impute, scale="none", target="none")
+    if model.own_units:
+        return steps.model_copy(update={"scale": "none", "target": "none"})
+    if model.scales_itself:
         return steps.model_copy(update={"scale": "magnitude"})
     return steps
+
+
+def monotone_of(config: Config, name: str) -> dict[str, int]:
+    """The directions that a model honours, as 1 or -1. A stack must have no free member."""
+    members = config.models[name].members
+    if members:
+        honours = all(is_monotone(config, member) for member in members)
+    else:
+        honours = declaration_of(config, name).monotone
+    return directions_of(config, name) if honours else {}
+
+
+def directions_of(config: Config, name: str) -> dict[str, int]:
+    """`data.monotone` for those features that a model may use, as 1 or -1."""
+    used, stated = features_of(config, name), config.data.monotone
+    return {key: 1 if stated[key] == "increasing" else -1 for key in used if key in stated}
+
+
+def is_monotone(config: Config, name: str) -> bool:
+    return monotone_of(config, name) == directions_of(config, name)
 
 
 def decision_of(config: Config, name: str) -> Decision:
@@ -161,7 +209,10 @@ def _resolve_model(config: Config, name: str, problem: Problem, headline: str) -
         fixed[param] = accept(param_named(model, problem, place, param), place, value)
     tune = given.tune and resolve_tune(given.tune, model, fixed, problem, headline, f"{key}.tune")
     params, space = model.defaults(problem.task) | fixed, getattr(tune, "space", {})
-    _check_choices(model, params, space, problem, f"{key}.params")
+    used, directions = features_of(config, name), monotone_of(config, name)
+    own = replace(problem, numeric=tuple(each for each in problem.numeric if each in used))
+    checked = params | ({"monotone": directions} if directions else {})
+    _check_choices(model, checked, space, own, f"{key}.params")
     untuned = {param: value for param, value in params.items() if param not in space}
     curves = _resolve_curves(given, model, problem, f"{key}.curves")
     return given.model_copy(update={"params": untuned, "tune": tune, "curves": curves})

@@ -22,6 +22,9 @@ class Blocks(Section):
     feature_sets: list[list[Label]] = Field(default=[])
     """Rows that are copies in any of these sets also stay together. A sweep fills it in."""
 
+    local_cases: int = Field(default=0, ge=0)
+    """With `data.group`: rows of each held-out site that join the training rows, untested."""
+
     @property
     def is_random(self) -> bool:
         """Whether geoml draws the split, as opposed to keeping the user's own split."""
@@ -93,6 +96,14 @@ class ModelConfig(Section):
     """Fixed parameters, by scikit-learn's names."""
     base: Label | None = None
     """For `adaboost`: the model whose parameters, as tuned on the same rows, are boosted."""
+    members: list[Label] = Field(default=[])
+    """For `stack`: the models that it averages, each as tuned on the same rows."""
+    weights: (
+        list[Annotated[float, Field(ge=0)]] | dict[Label, Annotated[float, Field(ge=0)]] | None
+    ) = None
+    """For `stack`: fixed weights, in the order of `members` or by name. Default: learned."""
+    features: list[Label] | None = Field(default=None, min_length=1)
+    """Those of `data.features` that this model uses, with no further selection. Default: all."""
     tune: Tune | None = None
     """Chooses parameters by cross-validation inside the training rows."""
     curves: dict[str, list[Any]] = Field(default={})
@@ -104,6 +115,11 @@ class ModelConfig(Section):
 
     # For an estimator passed from Python. No key can set it, so no file can name code to import.
     _declaration: Model | None = PrivateAttr(default=None)
+
+    @property
+    def needs(self) -> list[str]:
+        """The other models that it is made from."""
+        return [self.base, *self.members] if self.base else self.members
 
     @property
     def declaration(self) -> Model | None:

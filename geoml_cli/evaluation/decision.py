@@ -44,6 +44,31 @@ class Calibration:
         return _softmax(self.slope * _inputs(scores, self.logarithm) + self.offsets)
 
 
+@dataclass(frozen=True)
+class GradeCalibration:
+    """A calibration of each "this grade or worse", under which a monotone model stays monotone."""
+
+    parts: list[Calibration]
+
+    @classmethod
+    def learn(cls, chances: np.ndarray, actual: np.ndarray) -> "GradeCalibration":
+        """`chances` has a column for each grade or worse, from the second grade on."""
+        return cls(
+            [
+                Calibration.learn(_both_sides(column), (actual >= grade).astype(int), True)
+                for grade, column in enumerate(chances.T, 1)
+            ]
+        )
+
+    def __call__(self, chances: np.ndarray) -> np.ndarray:
+        by_grade = zip(self.parts, chances.T, strict=True)
+        return np.column_stack([part(_both_sides(column))[:, 1] for part, column in by_grade])
+
+
+def _both_sides(chance: np.ndarray) -> np.ndarray:
+    return np.column_stack([1 - chance, chance])
+
+
 def _inputs(scores: np.ndarray, logarithm: bool) -> np.ndarray:
     return np.log(scores + FLOOR) if logarithm else scores
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from geoml_cli.config import schema
 from geoml_cli.config.preprocess_schema import Preprocess
-from geoml_cli.config.resolve import declaration_of, preprocess_of
+from geoml_cli.config.resolve import declaration_of, features_of, preprocess_of
 from geoml_cli.errors import InputError
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS
 from geoml_cli.evaluation.outcomes import Outcomes, pooled_predictions
@@ -16,9 +16,12 @@ from geoml_cli.experiment.split_run import preload, run_split
 from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.blocks import find_blocks
 from geoml_cli.fitting.inner_fold import InnerFold
+from geoml_cli.fitting.local_cases import with_local_cases
+from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.fitting.splits import Split, make_splits
 from geoml_cli.fitting.training import OUT_OF_FOLD, Training
 from geoml_cli.messages import Message
+from geoml_cli.models import built_in
 from geoml_cli.parallel.workers import Workers
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.tables.table import Table, as_column, make_table
@@ -32,15 +35,15 @@ class _PeekingTraining(Training):
     split: Split
 
     def inner_folds(
-        self, steps: Preprocess, folds: Folds, all_classes: bool, first: int | None = None
+        self, recipe: Recipe, folds: Folds, first: int | None = None
     ) -> list[InnerFold]:
         if folds == OUT_OF_FOLD:
-            return super().inner_folds(steps, folds, all_classes, first)
+            return super().inner_folds(recipe, folds, first)
         table, pair = self.study.table, (self.split.train, self.split.test)
-        features = self.selected(steps, np.arange(len(self.table)), self.seed())
-        return [
-            InnerFold(table, self.study.blocks, pair, steps, features, self.seed(), all_classes)
-        ]
+        steps, features, seed = recipe.preprocess, recipe.features, self.seed()
+        if steps.select:
+            features = self.selected(steps, np.arange(len(self.table)), seed)
+        return [InnerFold(table, self.study.blocks, pair, recipe.model, steps, features, seed)]
 
 
 class _PeekingStudy(Study):
@@ -52,26 +55,35 @@ class _PeekingStudy(Study):
 
 
 def _with_steps(study: Study, steps: Preprocess, table: Table, blocks: np.ndarray) -> Study:
-    models = {
-        n: m.model_copy(update={"preprocess": Preprocess()}) for n, m in study.config.models.items()
-    }
-    config = study.config.model_copy(update={"preprocess": steps, "models": models})
-    return Study(config, table, blocks, study.data.model_copy(update={"derive": {}}))
+    """`table` has been through preprocessing, so its features are its own."""
+    plain = {"preprocess": Preprocess(), "features": None}
+    models = {name: model.model_copy(update=plain) for name, model in study.config.models.items()}
+    monotone = {name: way for name, way in study.data.monotone.items() if name in table.features}
+    keys = {"derive": {}, "features": list(table.features), "monotone": monotone}
+    data = study.config.data.model_copy(update=keys)
+    config = study.config.model_copy(update={"data": data, "preprocess": steps, "models": models})
+    return Study(config, table, blocks, data)
 
 
-def _prepared_table(study: Study, steps: Preprocess) -> Table:
+def _prepared_table(study: Study, name: str, steps: Preprocess) -> Table:
     """The whole table, test rows and all, put through preprocessing."""
     everything = study.training(Split.of_all(study.table))
     steps = everything.with_feature_count(steps)[0].model_copy(update={"target": "none"})
     table, positions, seed = study.table, np.arange(len(study.table)), everything.seed()
-    features = everything.selected(steps, positions, seed)
-    prepared = InnerFold(
-        table, study.blocks, (positions, positions), steps, features, seed
-    ).prepared
+    used = features_of(study.config, name)
+    features = [each for each in everything.selected(steps, positions, seed) if each in used]
+    fold = InnerFold(
+        table, study.blocks, (positions, positions), built_in()["linear"], steps, features, seed
+    )
+    prepared = fold.prepared
     sample = slice(None) if prepared.rows.sample_indices is None else prepared.rows.sample_indices
     X, y = prepared.rows.X[sample], prepared.rows.y[sample]
-    columns = {str(at): column for at, column in enumerate(X.T)}
-    columns["target"] = as_column(
+    names = [
+        *fold.problem.numeric,
+        *(f"{name}={code}" for name, code, _ in fold.problem.indicators),
+    ]
+    columns = dict(zip(names, X.T, strict=True))
+    columns[table.target] = as_column(
         prepared.present[y] if table.classes else y, table.classes, table.ordered
     )
     return make_table(np.arange(len(y)) + 1, columns, {}, {})
@@ -96,14 +108,16 @@ def _keeps_copies_together(study: Study) -> bool:
 def _oversampling_first(study: Study, name: str) -> Study:
     steps = preprocess_of(study.config, name)
     method = "random" if steps.oversample == "none" else steps.oversample
-    table = _prepared_table(study, steps.model_copy(update={"oversample": method, "select": None}))
+    table = _prepared_table(
+        study, name, steps.model_copy(update={"oversample": method, "select": None})
+    )
     select = None if study.table.categories else steps.select
     return _with_steps(study, Preprocess(scale="none", select=select), table, np.arange(len(table)))
 
 
 def _preprocessing_first(study: Study, name: str) -> Study:
     steps = preprocess_of(study.config, name)
-    table = _prepared_table(study, steps.model_copy(update={"oversample": "none"}))
+    table = _prepared_table(study, name, steps.model_copy(update={"oversample": "none"}))
     rest = steps.model_copy(update={"scale": "none", "select": None})
     return _with_steps(study, rest, table, study.blocks)
 
@@ -157,6 +171,8 @@ def _score(study: Study, name: str, protocol: str, seed: int) -> float:
         study = _ignoring_groups(study, name)
     study = PROTOCOLS[protocol].alter(study, name)
     splits = make_splits(study.table, study.blocks, study.config.split, seed)
+    if study.table.groups is not None:
+        splits, _ = with_local_cases(splits, study.table, study.config)
     positions, prediction = pooled_predictions(
         [(s.test, run_split(study, s, final=False)[name].test) for s in splits]
     )
@@ -165,9 +181,11 @@ def _score(study: Study, name: str, protocol: str, seed: int) -> float:
 
 
 def _alone(study: Study, name: str) -> Study:
-    """The study cut down to one model and its base."""
-    models = study.config.models
-    kept = {n: models[n] for n in (models[name].base, name) if n}
+    """The study cut down to one model and those that it is made from."""
+    models, names = study.config.models, [name]
+    for each in names:
+        names += models[each].needs
+    kept = {each: models[each] for each in reversed(names)}
     return replace(
         study, config=study.config.model_copy(update={"models": kept, "permutation_importance": 0})
     )
@@ -176,6 +194,8 @@ def _alone(study: Study, name: str) -> Study:
 def _reason_to_skip(study: Study, name: str, protocol: str) -> str | None:
     if not PROTOCOLS[protocol].applies(study):
         return Message(f"audit.needs_{protocol}")
+    if study.config.models[name].members and protocol.endswith("_first"):
+        return Message("audit.stack")
     is_reference = declaration_of(study.config, name).reference
     return Message("audit.reference_model") if is_reference and protocol != "sound" else None
 

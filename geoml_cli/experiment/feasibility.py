@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from geoml_cli import limits
-from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of, where_set
+from geoml_cli.config.resolve import (
+    decision_of,
+    declaration_of,
+    preprocess_of,
+    stated_steps,
+    where_set,
+)
 from geoml_cli.config.schema import Config, Decision
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.experiment.study import Study
@@ -65,9 +71,12 @@ def _check_candidates(config: Config, name: str) -> None:
 
 def _check_log_target(study: Study, name: str) -> None:
     table = study.table
-    if preprocess_of(study.config, name).target == "log" and (table.classes or table.y.min() <= 0):
-        key = where_set(study.config, name, "preprocess", "target")
-        raise ConfigKeyError(key, "experiment.log_target")
+    scale, params = preprocess_of(study.config, name).target, study.config.models[name].params
+    key = where_set(study.config, name, "preprocess", "target")
+    if params.get("constants"):
+        scale = params["errors"] or stated_steps(study.config, name).target
+    if scale in ("log", "sqrt") and (table.classes or table.y.min() <= 0):
+        raise ConfigKeyError(key, "experiment.log_target", scale=scale)
 
 
 def _check_most_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
@@ -86,7 +95,11 @@ def _needed_folds(config: Config, name: str) -> list[Folds]:
 
 def _check_foldable(study: Study, tasks: Sequence[Split], name: str) -> None:
     select = preprocess_of(study.config, name).select
-    needs_folds = _needed_folds(study.config, name) or (select and select.keep == "cv")
+    needs_folds = (
+        study.config.models[name].members
+        or _needed_folds(study.config, name)
+        or (select and select.keep == "cv")
+    )
     if needs_folds and any(np.ptp(study.blocks[split.train]) == 0 for split in tasks):
         raise ConfigKeyError(f"models.{name}", "experiment.one_training_block")
 
@@ -152,11 +165,11 @@ def _check_smote(study: Study, name: str, sets: list[np.ndarray], neighbours: in
 def _check_fixed_rules(study: Study) -> None:
     """A formula that fails on some row does so now, as applying it learns nothing."""
     for name in study.config.models:
-        if not declaration_of(study.config, name).learns and not study.config.models[name].tune:
+        given = study.config.models[name]
+        is_fitted = given.tune or given.params.get("constants")
+        if not declaration_of(study.config, name).learns and not is_fitted:
             from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
 
-            recipe = first_recipe(
-                study.training(Split.of_all(study.table)), study.config, name, None
-            )
+            recipe = first_recipe(study.training(Split.of_all(study.table)), study.config, name, {})
             pipeline = fit_pipeline(recipe, study.data, study.table, study.blocks)
             predict_features(pipeline, study.table.X)

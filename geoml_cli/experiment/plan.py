@@ -23,8 +23,9 @@ from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
 from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.blocks import find_blocks
+from geoml_cli.fitting.columns import problem_of
+from geoml_cli.fitting.local_cases import with_local_cases
 from geoml_cli.fitting.splits import Split, make_splits, split_notes
-from geoml_cli.fitting.training import problem_of
 from geoml_cli.formula import names_in
 from geoml_cli.queries.chart_layout import check_chart
 from geoml_cli.runs.files import fingerprint
@@ -96,6 +97,8 @@ def make_plan(given: LoadedConfig, frame: pd.DataFrame | None = None) -> Plan:
         blocks = find_blocks(loaded.table, given.config)
         table = _with_features(loaded.table, given.config.data.features)
         splits = make_splits(table, blocks, given.config.split, given.config.seed)
+        notes = split_notes(table, blocks, given.config.split, splits)
+        splits, local_notes = with_local_cases(splits, table, given.config)
         folded = isinstance(given.config.split, KFold | LeaveOneOut)
         final = Split.of_all(table) if folded else splits[0]
         headline = headline_metric(table.y[final.train], len(table.classes), table.ordered)
@@ -113,7 +116,7 @@ def make_plan(given: LoadedConfig, frame: pd.DataFrame | None = None) -> Plan:
             final,
             loaded.sources,
             describe(table, config.data, loaded, found),
-            split_notes(table, blocks, config.split, splits),
+            notes + local_notes,
         )
         check_feasible(plan.study, plan.tasks)
     return plan
@@ -133,6 +136,8 @@ def _load(config: Config, frame: pd.DataFrame | None) -> Loaded:
 
 
 def _allows_gaps(config: Config, name: str) -> bool:
+    if config.models[name].members:
+        return True  # each member answers for itself
     steps = preprocess_of(config, name)
     # Feature selection and SMOTE need every value, whatever the model.
     only_the_model = not steps.select and steps.oversample != "smote"

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from geoml_cli.config.resolve import decision_of
+from geoml_cli.config.resolve import decision_of, declaration_of
 from geoml_cli.evaluation import summary
 from geoml_cli.evaluation.conformal import units_needed
-from geoml_cli.evaluation.metrics import Metric, headline_metric, significant
+from geoml_cli.evaluation.metrics import HEADLINE, METRICS, Metric, headline_metric, significant
 from geoml_cli.evaluation.uncertainty import Jackknife
 from geoml_cli.experiment.gates import judge, reported_metrics
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.results import ModelRun
 from geoml_cli.messages import Message
+from geoml_cli.models.declaration import Model
 from geoml_cli.models.training_rows import OK
 from geoml_cli.runs.files import FORMAT
 from geoml_cli.seeds import Seeds
@@ -29,7 +30,10 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
     jackknife = Jackknife(
         plan.study.blocks[tested], last.fold, last.repeat, Seeds(config.seed).of("intervals")
     )
-    models = {name: _score_model(run, metrics, jackknife) for name, run in runs.items()}
+    models = {
+        name: _score_model(run, declaration_of(config, name), metrics, jackknife)
+        for name, run in runs.items()
+    }
     tests = {name: run.by_role["test"] for name, run in runs.items()}
     return {
         "format": FORMAT,
@@ -44,6 +48,7 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
             "repeats": last.repeat,
             "train_rows": len(plan.final.train),
             "test_rows": len(tested),
+            "local_cases": config.split.local_cases,
             "blocks": int(plan.study.blocks.max()) + 1,
         },
         "models": models,
@@ -54,12 +59,17 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> dict[str, Any]:
     }
 
 
-def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> dict[str, Any]:
+def _score_model(
+    run: ModelRun, declaration: Model, metrics: list[Metric], jackknife: Jackknife
+) -> dict[str, Any]:
     recipe, outcomes = run.final.recipe, run.by_role
     probable = recipe.gives_probabilities
-    scored: dict[str, Any] = {key: recipe.to_json()[key] for key in ("type", "params", "base")}
-    scored |= {
-        "title": recipe.model.title,
+    scored: dict[str, Any] = {
+        "type": declaration.type,
+        "params": {key: value for key, value in recipe.params.items() if key in declaration.params},
+        "base": recipe.to_json()["base"],
+        "title": declaration.title,
+        **run.final.description,
         "features": recipe.features,
         "probabilities": probable and bool(run.plan.table.classes),
     }
@@ -75,21 +85,37 @@ def _score_model(run: ModelRun, metrics: list[Metric], jackknife: Jackknife) -> 
         values["coverage"] = sets and sets["per_class"].get(grade)
     if sets is None:
         undefined["test.coverage"] = Message("metrics.no_interval")
+    if run.plan.table.groups is not None:
+        scored["per_site"] = _per_site(run)
     return scored | {
         "undefined": undefined,
         "tuning": run.final.tuning and run.final.tuning.summary,
     }
 
 
-def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
-    """The best on out-of-fold rows of the final training set, among those that guard the hazard."""
+def _per_site(run: ModelRun) -> dict[str, dict[str, float]]:
+    """Accuracy or RMSE on each site's test rows, averaged over the repeats."""
+    table, repeats = run.plan.table, [run.repeat(number) for number in run.repeats]
+    metric, positions = METRICS[HEADLINE[table.task]], repeats[0][0]
+    sites, scores = np.asarray(table.sites(positions)), {}
+    for site in dict.fromkeys(sites):
+        own = sites == site
+        outcomes = (run.outcomes(positions[own], found.take(own)) for _, found in repeats)
+        score = np.mean([metric.compute(each)[0] for each in outcomes])
+        scores[site] = {"rows": int(own.sum()), metric.name: float(score)}
+    return scores
 
-    def merit(name: str) -> tuple[bool, bool, float]:
+
+def _default_model(runs: dict[str, ModelRun], metric: Metric) -> str:
+    """The best on out-of-fold rows, among those that are monotone and that guard the hazard."""
+
+    def merit(name: str) -> tuple[bool, bool, bool, float]:
         run, recipe = runs[name], runs[name].final.recipe
         value = np.mean([metric.compute(outcomes)[0] for outcomes in run.held_out()] or 0)
         # A model without features, or whose fit fell short, is the last resort.
         usable = recipe.model.type != "baseline" and run.final.status == OK
-        return usable, recipe.decision.guards_hazard, metric.sign * significant(float(value))
+        score = metric.sign * significant(float(value))
+        return usable, bool(recipe.monotone), recipe.decision.guards_hazard, score
 
     return max(runs, key=merit)
 

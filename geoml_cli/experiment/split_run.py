@@ -8,20 +8,23 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from geoml_cli.config.resolve import declaration_of, preprocess_of
+from geoml_cli.config.resolve import declaration_of, directions_of, preprocess_of
 from geoml_cli.errors import GeomlError
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.experiment.importance import shuffled_losses
+from geoml_cli.experiment.reversals import share_of_reversals
 from geoml_cli.experiment.study import Study
+from geoml_cli.fitting.columns import problem_after, problem_of
 from geoml_cli.fitting.learn import Learned, learn
 from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
 from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.fitting.splits import Split
-from geoml_cli.fitting.training import Training, problem_of
+from geoml_cli.fitting.training import Training
 from geoml_cli.fitting.tune import Tuning, error_curves
 from geoml_cli.messages import Message
 from geoml_cli.models.details import FitContext, ResultTable
 from geoml_cli.progress import SILENT, Progress
+from geoml_cli.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class ModelResult:
     out_of_fold: tuple[np.ndarray, Prediction] | None = None
     # Tables for the model's folder, by file stem.
     details: dict[str, ResultTable] = field(default_factory=dict)
+    # The model's own entries in metrics.json.
+    description: dict[str, Any] = field(default_factory=dict)
     # Kept only where charts need it, as a forest is large to send between processes.
     pipeline: Any = None
 
@@ -47,7 +52,10 @@ def preload(study: Study) -> ThreadpoolController:
     """Imports what the fits need, so that forked workers do not each pay for it."""
     models = {name: declaration_of(study.config, name) for name in study.config.models}
     for name, model in models.items():
-        if model.learns:
+        if model.has_members:
+            import_module("geoml_cli.fitting.auto")
+            import_module("geoml_cli.models.estimators.smooth_trend")
+        elif model.learns:
             params = model.defaults(study.table.task) | study.config.models[name].params
             model.build(params, problem_of(study.table), {})
         if preprocess_of(study.config, name).oversample == "smote":
@@ -92,7 +100,7 @@ def _fit_and_predict(
     result = ModelResult(
         recipe,
         pipeline["model"].status_,
-        pipeline["model"].prepared_.class_counts() if table.classes else None,
+        _class_counts(pipeline["model"], recipe) if table.classes else None,
         prediction.take(slice(tested)),
         shuffled_losses(pipeline, table, split, repeats, seed) if repeats else None,
         learned.tuning,
@@ -103,19 +111,41 @@ def _fit_and_predict(
     if learned.out_of_fold:
         positions, held_out = learned.out_of_fold
         result = replace(result, out_of_fold=(split.train[positions], held_out))
-    details = _model_details(pipeline, recipe) | _selection_details(study, training, name, recipe)
-    return replace(result, details=details, pipeline=pipeline if study.config.charts else None)
+    details, description = _describe(pipeline, recipe, table)
+    details |= _selection_details(study, training, name, recipe)
+    if study.config.data.monotone:
+        directions = directions_of(study.config, name)
+        description["reversals"] = share_of_reversals(pipeline, training.table, directions)
+    kept = pipeline if study.config.charts else None
+    return replace(result, details=details, description=description, pipeline=kept)
 
 
-def _model_details(pipeline: Any, recipe: Recipe) -> dict[str, ResultTable]:
-    step = pipeline["model"]
+def _class_counts(step: Any, recipe: Recipe) -> tuple[list[int], list[int]]:
+    """The members of `auto` all oversample alike."""
+    if recipe.members and recipe.preprocess.oversample != "none":
+        return step.estimator_.fitted_[0].prepared.class_counts()
+    return step.prepared_.class_counts()
+
+
+def _describe(pipeline: Any, recipe: Recipe, table: Table) -> tuple[dict, dict[str, Any]]:
+    """The fitted model's own tables, and its own entries in metrics.json."""
+    model, step, preprocess = recipe.model, pipeline["model"], pipeline["preprocess"]
     prepared = step.prepared_
-    if recipe.model.details is None or len(prepared.present) == 1:
-        return {}
-    oversampled = bool(step.classes) and len(set(map(sum, prepared.class_counts()))) > 1
-    names, to_unit = pipeline["preprocess"].names_, prepared.target.inverse_transform
-    context = FitContext(prepared.rows, names, step.ordered, oversampled, to_unit)
-    return recipe.model.details(step.estimator_, context)
+    if len(prepared.present) == 1:
+        return {}, {}
+    context = FitContext(
+        prepared.rows,
+        preprocess.names_,
+        problem_after(preprocess, problem_of(table)),
+        table.target,
+        [table.classes[index] for index in prepared.present],
+        bool(table.classes) and len(set(map(sum, prepared.class_counts()))) > 1,
+        prepared.target.inverse_transform,
+        prepared.target.method,
+        None if preprocess.quantiles_ else (preprocess.factor_, preprocess.offset_),
+    )
+    details = model.details(step.estimator_, context) if model.details else {}
+    return details, model.describe(step.estimator_, context) if model.describe else {}
 
 
 def _selection_details(

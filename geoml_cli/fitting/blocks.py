@@ -8,13 +8,13 @@ from geoml_cli.tables.copies import find_copies
 from geoml_cli.tables.table import Table
 
 
-def find_blocks(table: Table, config: Config) -> np.ndarray:
-    """A block number per row, joining copies of a row and rows of one group."""
+def find_blocks(table: Table, config: Config, by_site: bool = True) -> np.ndarray:
+    """A block number per row, joining copies of a row and, `by_site`, rows of one group."""
     rule = config.split.identical_rows
     sets = [] if rule == "independent" else [config.data.features, *config.split.feature_sets]
     found = [find_copies(table, features) for features in sets]
     keys = [copies.joined if rule == "together" else copies.identical for copies in found]
-    if table.groups is not None:
+    if table.groups is not None and by_site:
         keys.append(np.unique(table.groups, return_inverse=True)[1])
     blocks = np.arange(len(table))
     while True:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from geoml_cli.config.preprocess_schema import Preprocess
+from geoml_cli.fitting.columns import preprocessor_for, problem_after, problem_of, target_steps
 from geoml_cli.fitting.folds import Pair
 from geoml_cli.fitting.prepared import Prepared
-from geoml_cli.fitting.preprocessor import Preprocessor
-from geoml_cli.fitting.training import problem_of
 from geoml_cli.models.declaration import Cache, Model, Params
 from geoml_cli.models.scores import scores_of, staged_scores_of
 from geoml_cli.models.training_rows import TrainingRows
@@ -23,18 +22,21 @@ class InnerFold:
         table: Table,
         blocks: np.ndarray,
         pair: Pair,
+        model: Model,
         steps: Preprocess,
         features: Sequence[str],
         seed: int,
-        all_classes: bool = False,
     ) -> None:
         kept, held_out = pair
         # Whether the model may have gaps was settled when the table was read.
-        preprocess = Preprocessor.of(table, steps, features, gaps=True).fit(table.X[kept])
+        problem = problem_of(table)
+        preprocess = preprocessor_for(problem, model, steps, features).fit(table.X[kept])
         X, self.held_out = (preprocess.transform(table.X[side]) for side in pair)
         rows = TrainingRows(X, table.y[kept], None, blocks[kept], table.sites(kept))
-        self.prepared = Prepared(rows, len(table.classes), steps, seed, all_classes)
-        self.actual, self.problem, self.size = table.y[held_out], problem_of(table), len(X)
+        steps = target_steps(model, steps)
+        self.prepared = Prepared(rows, len(table.classes), steps, seed, model.all_classes)
+        self.actual, self.size = table.y[held_out], len(X)
+        self.problem = problem_after(preprocess, problem)
         self.cache: Cache = {}
 
     def scores(

@@ -13,10 +13,11 @@ from geoml_cli.config.data_schema import Data
 from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.fitting.blocks import renumber
+from geoml_cli.fitting.columns import preprocessor_for, problem_after, problem_of, target_steps
+from geoml_cli.fitting.decision_rule import DecisionRule
 from geoml_cli.fitting.prepared import Prepared
-from geoml_cli.fitting.preprocessor import DeriveFeatures, Preprocessor
-from geoml_cli.fitting.recipe import DecisionRule, Recipe
-from geoml_cli.fitting.training import problem_of
+from geoml_cli.fitting.preprocessor import DeriveFeatures
+from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.models.scores import scores_of
 from geoml_cli.models.training_rows import TrainingRows
 from geoml_cli.tables.labels import encode
@@ -38,17 +39,17 @@ class FinalStep(BaseEstimator):
         ordered: bool = False,
         decision: DecisionRule = DecisionRule(),  # noqa: B008  (it is frozen)
         probabilities: bool = True,
-        learns: bool = True,
+        all_classes: bool = False,
     ) -> None:
         self.estimator, self.steps, self.seed = estimator, steps, seed
         self.classes, self.ordered, self.decision = classes, ordered, decision
-        self.probabilities, self.learns = probabilities, learns
+        self.probabilities, self.all_classes = probabilities, all_classes
 
     def fit(self, X: np.ndarray, y: Any, groups: Any = None, sites: Any = None) -> Self:
         """`groups` and `sites` have an entry per row, for an estimator whose `fit` names them."""
         per_row = (None if values is None else np.asarray(values) for values in (groups, sites))
         rows = TrainingRows(X, self._targets(y), None, *per_row)
-        self.prepared_ = Prepared(rows, len(self.classes), self.steps, self.seed, not self.learns)
+        self.prepared_ = Prepared(rows, len(self.classes), self.steps, self.seed, self.all_classes)
         self.estimator_, self.status_ = self.prepared_.fit(clone(self.estimator))
         return self
 
@@ -112,16 +113,17 @@ def fit_pipeline(
     positions = recipe.positions_in(table)
     X, y = table.X[positions], table.y[positions]
     derive = DeriveFeatures(table.features, data.derive, table.categories, data.columns).fit()
-    preprocess = Preprocessor.of(table, recipe.preprocess, recipe.features, model.takes_gaps).fit(X)
+    problem, steps = problem_of(table), recipe.preprocess
+    preprocess = preprocessor_for(problem, model, steps, recipe.features, model.takes_gaps).fit(X)
     final = (GradeModel if table.classes else ValueModel)(
-        model.build(recipe.fit_params, problem_of(table), {} if fast else None),
-        recipe.preprocess,
+        model.build(recipe.fit_params, problem_after(preprocess, problem), {} if fast else None),
+        target_steps(model, steps),
         recipe.seed,
         table.classes,
         table.ordered,
         recipe.decision,
         recipe.gives_probabilities,
-        model.learns,
+        model.all_classes,
     )
     labels = np.array(table.classes, dtype=object)[y] if table.classes else y
     final.fit(preprocess.transform(X), labels, renumber(blocks[positions]), table.sites(positions))

@@ -12,6 +12,7 @@ from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.derived import inputs_of, with_derived
 from geoml_cli.errors import InputError
 from geoml_cli.fitting.typical import typical_value
+from geoml_cli.models.declaration import Problem
 from geoml_cli.tables.labels import encode
 from geoml_cli.tables.table import Table
 
@@ -83,7 +84,9 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.impute, self.scale, self.allow_gaps = impute, scale, allow_gaps
 
     @classmethod
-    def of(cls, table: Table, steps: Preprocess, keep: Sequence[str], gaps: bool = False) -> Self:
+    def of(
+        cls, table: Table | Problem, steps: Preprocess, keep: Sequence[str], gaps: bool = False
+    ) -> Self:
         return cls(table.features, tuple(table.categories), keep, steps.impute, steps.scale, gaps)
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:

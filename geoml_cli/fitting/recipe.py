@@ -1,39 +1,15 @@
 """A model as it is stored: everything needed to fit it again, in plain values."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
 from geoml_cli.config.preprocess_schema import Preprocess
-from geoml_cli.evaluation.decision import Calibration
-from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.fitting.decision_rule import DecisionRule
 from geoml_cli.models.declaration import Model, Params
-from geoml_cli.models.scores import labels_of
 from geoml_cli.tables.table import Table
-
-
-@dataclass(frozen=True)
-class DecisionRule:
-    calibration: Calibration | None = None
-    costs: list[list[float]] | None = None
-    hazard_threshold: float | None = None
-
-    @property
-    def guards_hazard(self) -> bool:
-        return self.costs is not None or self.hazard_threshold is not None
-
-    def __call__(self, scores: np.ndarray, ordered: bool) -> Prediction:
-        if scores.ndim == 1:
-            return Prediction(scores, None)
-        if self.calibration:
-            scores = self.calibration(scores)
-        merit = scores if self.costs is None else -(scores[..., None] * self.costs).sum(axis=1)
-        if self.hazard_threshold is None:
-            return Prediction(labels_of(merit, ordered), scores)
-        # The hazard's own score alone decides, so a likelier hazard is never passed over.
-        alarm, hazard = scores[:, -1] >= self.hazard_threshold, scores.shape[1] - 1
-        return Prediction(np.where(alarm, hazard, labels_of(merit[:, :-1], ordered)), scores)
 
 
 @dataclass(frozen=True)
@@ -41,7 +17,7 @@ class Recipe:
     model: Model
     params: Params
     preprocess: Preprocess
-    # Those that selection kept, or else all.
+    # Those that selection kept, or else all. A member with none takes its stack's.
     features: list[str]
     # Of oversampling and feature selection.
     seed: int
@@ -49,11 +25,28 @@ class Recipe:
     rows: list[int]
     # The model that is boosted, and its parameters.
     base: tuple[Model, Params] | None = None
-    decision: DecisionRule = DecisionRule()
+    decision: DecisionRule = field(default_factory=DecisionRule)
+    # The features in which it rises (1) or falls (-1).
+    monotone: dict[str, int] = field(default_factory=dict)
+    # For a stack. Without weights, its fit learns them.
+    members: "dict[str, Recipe]" = field(default_factory=dict)
+    weights: list[float] | None = None
 
     @property
     def fit_params(self) -> Params:
-        return self.params | ({"base": self.base} if self.base else {})
+        """The parameters, and those parts of the recipe that its model is built from."""
+        if self.members:
+            from geoml_cli.fitting.stack import Stack
+
+            return self.params | {"stack": partial(Stack, self.members, self.weights)}
+        parts = {"base": self.base, "monotone": self.monotone}
+        return self.params | {name: part for name, part in parts.items() if part}
+
+    @property
+    def accepts_gaps(self) -> bool:
+        if self.members:
+            return all(member.accepts_gaps for member in self.members.values())
+        return bool(self.preprocess.impute) or self.model.takes_gaps
 
     @property
     def gives_probabilities(self) -> bool:
@@ -63,10 +56,14 @@ class Recipe:
         return np.flatnonzero(np.isin(table.rows, self.rows))
 
     def to_json(self) -> dict[str, Any]:
+        """A member has no rows of its own, and is fitted on its stack's."""
         return {
             "type": self.model.type,
             "params": self.params,
             "base": self.base and {"type": self.base[0].type, "params": self.base[1]},
+            "members": {name: member.to_json() for name, member in self.members.items()},
+            "weights": self.weights,
+            "monotone": self.monotone,
             "preprocess": self.preprocess.model_dump(),
             "features": self.features,
             "decision": asdict(self.decision),
@@ -75,9 +72,9 @@ class Recipe:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], model: Model, base: Model | None) -> "Recipe":
-        decision = dict(stored["decision"])
-        decision["calibration"] = decision["calibration"] and Calibration(**decision["calibration"])
+    def from_json(cls, stored: dict[str, Any], name: str, declared: "Declarations") -> "Recipe":
+        model = declared.of(name, stored["type"])
+        base = stored["base"] and declared.base_of(name, stored["base"]["type"])
         return cls(
             model,
             _accepted(model, stored["params"]),
@@ -86,8 +83,19 @@ class Recipe:
             stored["seed"],
             stored["rows"],
             (base, _accepted(base, stored["base"]["params"])) if base else None,
-            DecisionRule(**decision),
+            DecisionRule.from_json(stored["decision"]),
+            stored["monotone"],
+            {key: cls.from_json(each, key, declared) for key, each in stored["members"].items()},
+            stored["weights"],
         )
+
+
+class Declarations(Protocol):
+    """Finds the declaration of a stored model, or of its base, from its name and type."""
+
+    def of(self, name: str, kind: str) -> Model: ...
+
+    def base_of(self, name: str, kind: str) -> Model: ...
 
 
 def _accepted(model: Model, stored: Params) -> Params:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from geoml_cli.config.preprocess_schema import Preprocess
+from geoml_cli.fitting.columns import problem_of
 from geoml_cli.fitting.folds import Pair
 from geoml_cli.fitting.preprocessor import Preprocessor
 from geoml_cli.fitting.target import TargetScale
-from geoml_cli.fitting.training import Ranking, problem_of
+from geoml_cli.fitting.training import Ranking
 from geoml_cli.models.details import importance_table
 from geoml_cli.models.scores import labels_of, scores_of
 from geoml_cli.models.types.forest import RANDOM_FOREST

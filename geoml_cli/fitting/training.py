@@ -9,7 +9,6 @@ from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.blocks import renumber
 from geoml_cli.fitting.folds import Pair, assign_folds, pairs_of
 from geoml_cli.fitting.splits import strata_of
-from geoml_cli.models.declaration import Problem
 from geoml_cli.parallel.worker_pool import map_parts
 from geoml_cli.seeds import Seeds
 from geoml_cli.tables.table import Table
@@ -17,15 +16,11 @@ from geoml_cli.tuning.tuner import Folds
 
 if TYPE_CHECKING:
     from geoml_cli.fitting.inner_fold import InnerFold
+    from geoml_cli.fitting.recipe import Recipe
 
 OUT_OF_FOLD: Folds = ("out of fold", 5)
 # Features with their importances, strongest first.
 Ranking = dict[str, float]
-
-
-def problem_of(table: Table) -> Problem:
-    numeric = tuple(name for name in table.features if name not in table.categories)
-    return Problem(numeric, table.classes, table.ordered)
 
 
 class Training:
@@ -58,19 +53,19 @@ class Training:
         return self.seeds.of("prepare", *folds, part)
 
     def inner_folds(
-        self, steps: Preprocess, folds: Folds, all_classes: bool, first: int | None = None
+        self, recipe: "Recipe", folds: Folds, first: int | None = None
     ) -> "list[InnerFold]":
-        """All the folds of a set, or only the `first` few."""
+        """All the folds of a set, or only the `first` few. Models prepared alike share them."""
         from geoml_cli.fitting.inner_fold import InnerFold
 
-        key, pairs = (folds, steps, all_classes, first), self.pairs(folds)[:first]
+        model, steps, pairs = recipe.model, recipe.preprocess, self.pairs(folds)[:first]
+        own_features = () if steps.select else tuple(recipe.features)
+        key = (folds, steps, own_features, model.all_classes, model.has_members, first)
 
         def one(part: int) -> InnerFold:
             seed = self.seed(folds, part)
-            features = self.selected(steps, pairs[part][0], seed)
-            return InnerFold(
-                self.table, self.blocks, pairs[part], steps, features, seed, all_classes
-            )
+            features = own_features or self.selected(steps, pairs[part][0], seed)
+            return InnerFold(self.table, self.blocks, pairs[part], model, steps, features, seed)
 
         if key not in self._inner:
             # Earlier attempts of kcv are not needed again, and would pile up.

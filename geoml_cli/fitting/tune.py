@@ -47,7 +47,7 @@ def _scorer(
     jobs: int,
     progress: Progress,
 ) -> Scorer:
-    inner = training.inner_folds(recipe.preprocess, folds, not recipe.model.learns)
+    inner = training.inner_folds(recipe, folds)
     return Scorer(inner, recipe.model, recipe.fit_params, objective, jobs, progress.advance)
 
 

@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -51,6 +51,8 @@ class Param:
             return value
         if self.kind is list and isinstance(value, list) and value and all(map(_is_number, value)):
             return [float(item) for item in value]
+        if self.kind is dict and isinstance(value, dict) and all(map(_is_number, value.values())):
+            return {str(name): float(number) for name, number in value.items()}
         if self.or_share and isinstance(value, float) and 0 < value <= 1:
             return value
         if self.kind in (int, float) and _is_number(value) and self._holds(value):
@@ -110,6 +112,11 @@ class Problem:
     # Mildest first where `ordered`; empty in regression.
     classes: tuple[str, ...] = ()
     ordered: bool = False
+    # All the features in the order of `Table.X`, and the labels of those that are categories.
+    features: tuple[str, ...] = ()
+    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # For each 0/1 column after the numeric ones: its feature, and its category's code and label.
+    indicators: tuple[tuple[str, int, str], ...] = ()
 
     @property
     def task(self) -> str:
@@ -132,8 +139,11 @@ class Model:
     packages: tuple[str, ...] = ()
     # Whether it can be fitted on missing values, without `preprocess.impute`.
     takes_gaps: bool = False
-    # Whether it can be constrained to rise or fall with a feature.
+    # Whether it honours `data.monotone`, which arrives as the parameter `monotone`: 1, -1 or 0 for
+    # each numeric column. Unless it is `ordinal`, it is fitted for each "this grade or worse".
     monotone: bool = False
+    # It gives ordered grades by thresholds on one index.
+    ordinal: bool = False
     # The parameter whose smaller values can be read off one fit with the largest. The estimator,
     # or its stand-in, then needs `staged_predict` or `staged_scores`.
     prefix: str | None = None
@@ -143,6 +153,12 @@ class Model:
     weighted: bool = False
     # Whether it takes another model as `base`, which arrives as the parameter of that name.
     takes_base: bool = False
+    # It is a mean of other models, each with its own preprocessing.
+    has_members: bool = False
+    # Its trees are independent, so that a fifth of `n_estimators` gives a rough copy of it.
+    bagged: bool = False
+    # Its constants are in the table's own units, so neither features nor target are scaled.
+    own_units: bool = False
     # A reference model reads features in their own units, never scaled, selected or oversampled.
     reference: bool = False
     # It needs features in their own units, so `preprocess.scale` is always `magnitude`.
@@ -154,11 +170,25 @@ class Model:
     fast: Callable[[Params, Problem, Cache], Any] | None = None
     # Tables about the fitted estimator for the run folder, by file stem.
     details: Callable[[Any, FitContext], dict[str, ResultTable]] | None = None
+    # Its own entries in metrics.json, such as `constants`, from the fitted estimator.
+    describe: Callable[[Any, FitContext], dict[str, Any]] | None = None
     # Raises an InputError when the parameters do not suit the table.
     check: Callable[[Params, Problem], None] | None = None
 
+    @property
+    def all_classes(self) -> bool:
+        """Whether it knows every class, even one that its training rows lack."""
+        return self.has_members or not self.learns
+
     def build(self, params: Params, problem: Problem, cache: Cache | None = None) -> Any:
         """The estimator or, given a fold's cache, its stand-in if it has one."""
+        if isinstance(directions := params.get("monotone"), Mapping):
+            by_column = tuple(directions.get(name, 0) for name in problem.numeric)
+            params = params | {"monotone": by_column}
+            if len(problem.classes) > 2 and not self.ordinal:
+                from geoml_cli.models.estimators.at_least import AtLeast
+
+                return AtLeast(self.estimator(params, replace(problem, classes=("no", "yes"))))
         if cache is None or self.fast is None:
             return self.estimator(params, problem)
         return self.fast(params, problem, cache)

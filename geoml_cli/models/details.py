@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from geoml_cli.models.training_rows import TrainingRows
+
+if TYPE_CHECKING:
+    from geoml_cli.models.declaration import Problem
 
 # A table for the run folder, by column.
 ResultTable = dict[str, Any]
@@ -19,11 +22,18 @@ class FitContext:
     rows: TrainingRows
     # The feature that each column came from.
     names: Sequence[str]
-    ordered: bool
+    problem: "Problem"
+    target: str
+    # The classes that the rows have, in the order of `rows.y`.
+    classes: Sequence[str]
     # Whether rows were copied or made up to balance the classes.
     oversampled: bool
     # Takes values on the scale of `rows.y` back to the target's unit.
     to_unit: Callable[[np.ndarray], np.ndarray]
+    # The method of `preprocess.target`.
+    target_scale: str
+    # The factor and offset that gave the numeric columns, unless they are no longer linear.
+    scaling: tuple[Any, Any] | None
 
 
 def importance_table(names: Sequence[str], importances: np.ndarray) -> ResultTable:

@@ -16,6 +16,25 @@ def labels_of(scores: np.ndarray, ordered: bool) -> np.ndarray:
     return scores.argmax(axis=-1)
 
 
+def at_least(probabilities: np.ndarray) -> np.ndarray:
+    """The chance of each grade or worse, from the second grade on."""
+    return probabilities[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+
+
+def from_at_least(chances: np.ndarray) -> np.ndarray:
+    """The reverse of `at_least`. No grade or worse is likelier than the one below it or worse."""
+    ordered = np.minimum.accumulate(chances, axis=-1)
+    return 0.0 - np.diff(ordered, prepend=1, append=0, axis=-1)
+
+
+def median_grade(probabilities: np.ndarray) -> np.ndarray:
+    """The most severe grade that is reached at least as likely as not.
+
+    Unlike the likeliest grade, it never falls while the chance of every grade or worse rises.
+    """
+    return (at_least(probabilities) >= 0.5).sum(axis=-1)
+
+
 def scores_of(estimator: Any, X: np.ndarray) -> np.ndarray:
     """Rows by the estimator's classes, higher meaning likelier; in regression, a value per row."""
     if hasattr(estimator, "raw_scores"):

@@ -29,6 +29,11 @@ class TrainingRows:
     groups: np.ndarray | None = None
     sites: np.ndarray | None = None
 
+    def take(self, positions: np.ndarray) -> "TrainingRows":
+        """Some of the rows, without any oversampled copies."""
+        groups, sites = (None if of is None else of[positions] for of in (self.groups, self.sites))
+        return TrainingRows(self.X[positions], self.y[positions], None, groups, sites)
+
 
 @cache
 def _fit_parameters(kind: Any) -> frozenset[str]:

@@ -41,7 +41,7 @@ def read_rows(
 ) -> NewRows:
     """A file, a DataFrame or one case's typed values, read as the training table was."""
     data, categories = model.data, model.table.categories
-    impute = bool(model.recipe.preprocess.impute) or model.recipe.model.takes_gaps
+    impute = model.recipe.accepts_gaps
     if isinstance(source, Mapping):
         return new_rows_from_values(data, source, categories, impute=impute)
     frame = None if isinstance(source, Path) else source

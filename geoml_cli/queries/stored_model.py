@@ -16,8 +16,7 @@ from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
 from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.messages import Message
-from geoml_cli.models import find_model
-from geoml_cli.runs.declarations import declaration_in
+from geoml_cli.runs.declarations import StoredDeclarations
 from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import read_predictions, read_table
 from geoml_cli.tables.table import Table
@@ -64,14 +63,9 @@ def load_model(run: Run, name: str | None, estimators: Mapping[str, Any] = {}) -
     table, file = read_table(run), f"models/{name}/model.json"
     run.check_unedited("data.csv", "data.json", "inputs.csv", "blocks.csv")
     run.check_unedited(f"models/{name}/out_of_fold.csv")
-    model, base, stored = declaration_in(run, name, estimators.get(name)), None, run.recipe(name)
+    stored = run.recipe(name)
     with run.reading(file):
-        base_type = stored["base"] and stored["base"]["type"]
-    if base_type and not (base := find_model(base_type)):
-        base_name = run.config["models"][name]["base"]
-        base = declaration_in(run, base_name, estimators.get(base_name))
-    with run.reading(file):
-        recipe = Recipe.from_json(stored, model, base)
+        recipe = Recipe.from_json(stored, name, StoredDeclarations(run, estimators))
     with run.reading("data.json"):
         data = Data.model_validate(run.data["keys"])
     if len(recipe.positions_in(table)) != len(recipe.rows):

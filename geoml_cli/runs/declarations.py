@@ -1,11 +1,30 @@
 """The declaration behind each model of a stored run."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from geoml_cli.models import find_model
 from geoml_cli.models.declaration import Model
 from geoml_cli.models.external import absent_model, declare_estimator
 from geoml_cli.runs.read import Run
+
+
+@dataclass(frozen=True)
+class StoredDeclarations:
+    run: Run
+    # The user's own, by the names under which they were run.
+    estimators: Mapping[str, Any]
+
+    def of(self, name: str, kind: str) -> Model:
+        model = find_model(kind)
+        # The members that `auto` chose are not among the run's models.
+        if model and self.run.metrics["models"].get(name, {}).get("type") != kind:
+            return model
+        return declaration_in(self.run, name, self.estimators.get(name))
+
+    def base_of(self, name: str, kind: str) -> Model:
+        return self.of(self.run.config["models"][name]["base"], kind)
 
 
 def declaration_in(run: Run, name: str, estimator: Any = None) -> Model:

@@ -114,7 +114,39 @@ def recipe(run: "Run", name: str, stored: dict[str, Any]) -> dict[str, Any]:
         stored["decision"]["hazard_threshold"] = hazard_threshold(
             known.prediction.class_scores, known.actual, known.sites, decision["min_recall"]
         )
+    stored |= {"monotone": {}, "members": {}, "weights": None}
+    if stored["type"] == "auto":
+        stored |= _auto_as_stack(stored, bool(run.metrics["classes"]))
     return stored | {"features": run.metrics["models"][name]["features"]}
+
+
+def _auto_as_stack(stored: dict[str, Any], classify: bool) -> dict[str, Any]:
+    """In format 1, `auto` was the plain mean of these three."""
+    trees = {
+        "n_estimators": 300,
+        "max_depth": None,
+        "min_samples_split": 2,
+        "min_samples_leaf": 1,
+        "max_features": "sqrt" if classify else 1.0,
+        "criterion": "gini" if classify else "squared_error",
+        "bootstrap": True,
+    }
+    ratios = {"max_features": 1 / 3, "min_samples_leaf": 2, "paired_features": 10, "trends": True}
+    smooth = {"nu": 1.5, "logs": True, "pooling": 4.0, "block_effects": False, "ordinal": False}
+    parameters: dict[str, dict[str, Any]] = {
+        "random_forest": trees | {"class_weight": None},
+        "ratio_trees": ratios | {"n_estimators": 300, "ranking_trees": 300},
+        "smooth_trend": smooth | {"settling_rows": 300, "fitted_rows": 2_500, "ranking_trees": 300},
+    }
+    if not classify:
+        del parameters["random_forest"]["class_weight"]
+    shared = stored | {"features": [], "rows": [], "decision": {"calibration": None}}
+    members = {
+        kind: shared | {"type": kind, "params": params | stored["params"]}
+        for kind, params in parameters.items()
+    }
+    params = stored["params"] | {"shrinkage": 0.0}
+    return {"type": "stack", "params": params, "members": members, "weights": [1, 1, 1]}
 
 
 def check_config_unedited(run: "Run") -> None:

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
+from geoml_cli import AutoClassifier, AutoRegressor
 from geoml_cli.fitting.prepared import oversampled_indices
 from geoml_cli.models import declared
 from geoml_cli.models.declaration import Problem
 from geoml_cli.models.scores import scores_of, staged_scores_of
 from tests.support import ROOT, arrays, fit
 
-MODELS = [(name, task) for name, model in declared().items() for task in model.tasks]
+SINGLE = {name: model for name, model in declared().items() if not model.has_members}
+MODELS = [(name, task) for name, model in SINGLE.items() for task in model.tasks]
 NEEDED = {"criterion": {"bounds": [0.5], "feature": "a"}, "formula": {"expression": "2 * a"}}
 WEIGHTS = "check_sample_weight_equivalence_on_dense_data"
 SPARSE_WEIGHTS = "check_sample_weight_equivalence_on_sparse_data"
@@ -38,14 +40,21 @@ def few_trees(model, task):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("name", "task"), MODELS)
-def test_the_estimator_passes_scikit_learns_checks(name, task, monkeypatch):
-    monkeypatch.setattr("geoml_cli.models.estimators.auto.TREES", 5)
+def test_the_estimator_passes_scikit_learns_checks(name, task):
     model, problem = declared()[name], Problem(("a",), ("0", "1") if task[0] == "c" else ())
     estimator = model.build(few_trees(model, task), problem)
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert len(results) > 30
     assert failed.keys() <= EXPECTED_FAILURES.get(name, {}).keys(), failed
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [AutoClassifier, AutoRegressor])
+def test_auto_and_so_a_stack_pass_them_too(kind, monkeypatch):
+    monkeypatch.setattr("geoml_cli.models.types.auto.TREES", 3)
+    monkeypatch.setattr("geoml_cli.fitting.stack.FOLDS", 2)
+    check_estimator(kind(random_state=0), on_skip=None)
 
 
 @pytest.mark.parametrize(("name", "task"), [m for m in MODELS if declared()[m[0]].fast])

@@ -80,7 +80,7 @@ def test_a_rerun_changes_only_what_was_corrected(stored, geoml):
     found = json.loads(geoml("rerun", stored, *options).out)
     changed = {row["model"] for row in found["predictions"]}
     changed |= {change["key"].split(".")[0] for change in found["metrics"]}
-    assert changed <= set(CORRECTED)
+    assert changed <= {*CORRECTED, "auto"}
     assert found["predictions_compared"] > 500
 
 

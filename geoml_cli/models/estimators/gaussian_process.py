@@ -62,16 +62,17 @@ def _setting(given: float | None, start: float) -> tuple[float, Any]:
 def most_probable(
     objective: Callable,
     start: np.ndarray,
-    bounds: np.ndarray,
+    bounds: np.ndarray | None,
     tied: slice = slice(0),
+    pooling: float = 4.0,
     warn: bool = True,
 ) -> tuple[np.ndarray, float]:
     """An optimiser for scikit-learn: marginal likelihood with a log-normal prior on each setting.
 
-    The `tied` settings, a length scale per feature, are also drawn towards one another.
+    The `tied` settings, a length scale per feature, are drawn towards one another by `pooling`.
     """
     strength, centring = np.full(len(start), 0.25), np.eye(len(start))
-    strength[tied] = 4
+    strength[tied] = pooling
     centring[tied, tied] -= 0.7 / max(1, len(start[tied]))
     precision = centring.T @ (strength[:, None] * centring)
 

@@ -1,32 +1,78 @@
-"""The model with no settings."""
+"""The model with no settings: a stack of models that err in different ways.
 
-from typing import Any
+A forest finds thresholds, and extra trees sharp local detail. Trees on ratios find the form of
+most rock indices. Gaussian processes find smooth trends, and the equation travels best to a new
+site. A run stores the stack that `auto` stood for, so improving it changes no stored model.
+"""
 
-from geoml_cli.models.declaration import RANDOM_STATE, Cache, Model, Params, Problem
-from geoml_cli.models.details import importances
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from geoml_cli.models.declaration import RANDOM_STATE, Params
+from geoml_cli.models.scaling import skew
+from geoml_cli.models.types.stack import STACK
+
+TREES, ROUNDS = 150, 60
+# A law on logarithms can run away at a new site, and no weight is then small enough.
+REACH = 0.5
+PAIRED_FEATURES = 10
 
 
-def estimator(params: Params, problem: Problem) -> Any:
-    from geoml_cli.models.estimators.auto import AutoClassifier, AutoRegressor
+@dataclass(frozen=True)
+class Member:
+    type: str
+    params: Params = field(default_factory=dict)
+    # Its `preprocess.target`.
+    target: str = "zscore"
 
-    return (AutoClassifier if problem.classes else AutoRegressor)(**params, ordered=problem.ordered)
+
+@dataclass(frozen=True)
+class Composition:
+    members: dict[str, Member]
+    weights: list[float] | None = None
+    # The stack's own parameters.
+    params: Params = field(default_factory=dict)
 
 
-def fast(params: Params, problem: Problem, cache: Cache) -> Any:
-    from geoml_cli.models.fast.auto import FastAuto
-
-    return FastAuto(**params, ordered=problem.ordered)
+def compose(width: int, values: np.ndarray | None, monotone: bool) -> Composition:
+    """The stack for this many features. `values` are the training targets; None for classes."""
+    if monotone:
+        boosting = Member("gradient_boosting", {"n_estimators": ROUNDS, "min_samples_leaf": 5})
+        members = {"boosting": boosting, "equation": Member("equation")}
+        if values is None:
+            # Between these two, learned weights did no better, at six times the cost.
+            return Composition(members, [0.5, 0.5])
+        return Composition(members, params={"reach": REACH})
+    skewed = values is not None and values.min() > 0 and skew(np.log(values)) < skew(values)
+    target, trees = "log" if skewed else "zscore", {"n_estimators": TREES, "ranking_trees": 0}
+    plain = {"paired_features": 0, "trends": False, "max_features": 1.0, "min_samples_leaf": 1}
+    ranking = {"ranking_trees": 30} if width > PAIRED_FEATURES else {}
+    members = {
+        "forest": Member("random_forest", {"n_estimators": TREES}),
+        "extra_trees": Member("ratio_trees", trees | plain),
+        "ratio_trees": Member("ratio_trees", trees | ranking, target),
+        "smooth_trend": Member("smooth_trend", {}, target),
+        "equation": Member("equation"),
+    }
+    if values is None:
+        by_class = Member("smooth_trend", {"ordinal": False, "block_effects": False})
+        return Composition(members | {"smooth_classes": by_class})
+    unlogged = {"logs": False, "nu": 2.5, "pooling": 1.0, "block_effects": False}
+    members["smooth_unlogged"] = Member("smooth_trend", unlogged)
+    if values.min() > 0:
+        members["smooth_root"] = Member("smooth_trend", {}, "sqrt")
+    return Composition(members, params={"reach": REACH})
 
 
 MODELS = [
-    Model(
-        "auto",
-        "the mean of a forest, extra trees and a Gaussian process",
-        "No settings: the mean of a forest, extra trees on ratios, and a Gaussian process.",
-        estimator,
-        {"random_state": RANDOM_STATE},
+    replace(
+        STACK,
+        type="auto",
+        title="a weighted mean of forests, Gaussian processes and an equation",
+        summary="No settings: a stack of forests, Gaussian processes and an equation.",
+        params={"random_state": RANDOM_STATE},
+        monotone=True,
         scales_itself=True,
-        fast=fast,
-        details=importances,
     )
 ]

@@ -25,7 +25,7 @@ def _bounds(params: Params) -> tuple[list[float], bool]:
 
 
 def estimator(params: Params, problem: Problem) -> Any:
-    from geoml_cli.models.estimators.rules import Criterion
+    from geoml_cli.models.estimators.criterion import Criterion
 
     bounds, falling = _bounds(params)
     return Criterion(bounds, problem.numeric.index(params["feature"]), falling)

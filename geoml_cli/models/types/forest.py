@@ -63,7 +63,7 @@ def _out_of_bag_errors(forest: Any, fit: FitContext) -> list[float]:
         votes += out
         seen = votes > 0
         if classify:
-            loss = labels_of(total[seen], fit.ordered) != y[seen]
+            loss = labels_of(total[seen], fit.problem.ordered) != y[seen]
         else:
             loss = (fit.to_unit(total[seen, 0] / votes[seen]) - fit.to_unit(y[seen])) ** 2
         errors.append(float(loss.mean()) if seen.any() else np.nan)
@@ -112,6 +112,7 @@ RANDOM_FOREST = Model(
     space={"n_estimators": {"low": 10, "high": 200}, "max_depth": {"low": 1, "high": 10}},
     prefix="n_estimators",
     weighted=True,
+    bagged=True,
     check=check,
     fast=fast,
     details=details,

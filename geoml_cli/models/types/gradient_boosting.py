@@ -3,18 +3,37 @@
 from dataclasses import replace
 from typing import Any
 
+from geoml_cli.errors import InputError
 from geoml_cli.models.declaration import Model, Param, Params, Problem
 from geoml_cli.models.details import FitContext, ResultTable, importances
 from geoml_cli.models.types.forest import TREE_PARAMS
+
+# What histogram boosting lacks, each with the value at which it does nothing.
+FREE_ONLY = {"subsample": 1.0, "max_features": None, "min_samples_split": 2}
 
 
 def estimator(params: Params, problem: Problem) -> Any:
     from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
+    if "monotone" in params:
+        from geoml_cli.models.estimators.monotone_boosting import (
+            MonotoneClassifier,
+            MonotoneRegressor,
+        )
+
+        kept = {name: value for name, value in params.items() if name not in FREE_ONLY}
+        return (MonotoneClassifier if problem.classes else MonotoneRegressor)(**kept)
     return (GradientBoostingClassifier if problem.classes else GradientBoostingRegressor)(**params)
 
 
+def check(params: Params, problem: Problem) -> None:
+    if "monotone" in params and (stated := [k for k, v in FREE_ONLY.items() if params[k] != v]):
+        raise InputError("models.not_with_monotone", names=stated)
+
+
 def details(boosted: Any, fit: FitContext) -> dict[str, ResultTable]:
+    if not hasattr(boosted, "train_score_"):
+        return {}
     has_splits = any(tree.tree_.node_count > 1 for tree in boosted.estimators_.flat)
     return importances(boosted, fit) if has_splits else {}
 
@@ -38,6 +57,8 @@ MODELS = [
             "max_depth": [2, 3],
         },
         prefix="n_estimators",
+        monotone=True,
+        check=check,
         details=details,
     )
 ]

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from geoml_cli.models.constants import column_names, column_texts, quoted, weighted_sum
 from geoml_cli.models.declaration import (
     CLASS_WEIGHT,
     CLASSIFICATION,
@@ -11,6 +14,7 @@ from geoml_cli.models.declaration import (
     Params,
     Problem,
 )
+from geoml_cli.models.details import FitContext
 
 
 def estimator(params: Params, problem: Problem) -> Any:
@@ -19,6 +23,37 @@ def estimator(params: Params, problem: Problem) -> Any:
     from geoml_cli.models.estimators.linear import LogisticClassifier
 
     return (LogisticClassifier if problem.classes else Ridge)(**params)
+
+
+def describe(model: Any, fit: FitContext) -> dict[str, Any]:
+    """The coefficients in the table's own units. For classes they give the log-odds."""
+    if fit.scaling is None:
+        return {}
+    linear, (factor, offset) = getattr(model, "linear_", model), fit.scaling
+    slopes, numeric = np.array(linear.coef_, ndmin=2), len(fit.problem.numeric)
+    intercepts = linear.intercept_ + (slopes[:, :numeric] * offset).sum(axis=1)
+    slopes[:, :numeric] *= factor
+    if fit.classes:
+        labels = fit.classes[-len(slopes) :]
+        sides = {f"_{label}" if len(labels) > 1 else "": f"index_{label}" for label in labels}
+        sides = {suffix: quoted(side) for suffix, side in sides.items()}
+    elif fit.target_scale == "sqrt":
+        return {}
+    else:
+        ends, is_log = fit.to_unit(np.array([0.0, 1.0])), fit.target_scale == "log"
+        zero, one = np.log(ends) if is_log else ends
+        slopes, intercepts = slopes * (one - zero), zero + intercepts * (one - zero)
+        sides = {"": f"ln({quoted(fit.target)})" if is_log else quoted(fit.target)}
+    lines: list[str] = []
+    constants: dict[str, float] = {}
+    for (suffix, side), row, intercept in zip(sides.items(), slopes, intercepts, strict=True):
+        terms = dict(zip(column_texts(fit), row, strict=True))
+        lines.append(f"{side} = {weighted_sum(terms, intercept)}")
+        names = [
+            f"{name}{suffix}" for name in ("intercept", *(f"b_{n}" for n in column_names(fit)))
+        ]
+        constants |= zip(names, [float(intercept), *row.tolist()], strict=True)
+    return {"equation": lines, "constants": constants}
 
 
 MODELS = [
@@ -42,5 +77,6 @@ MODELS = [
             "alpha": {"low": 0.001, "high": 1000, "log": True},
         },
         weighted=True,
+        describe=describe,
     )
 ]

@@ -1,0 +1,48 @@
+"""Checks of the keys that tie models to one another and to the table's features."""
+
+from geoml_cli.config.data_schema import Data
+from geoml_cli.config.schema import ModelConfig
+from geoml_cli.derived import inputs_of
+from geoml_cli.errors import ConfigKeyError
+from geoml_cli.models.declaration import Problem
+from geoml_cli.text import suggestion
+
+
+def check_members(model: ModelConfig, name: str, features: list[str]) -> None:
+    key, members, weights = f"models.{name}", model.members, model.weights
+    if unknown := [feature for feature in model.features or [] if feature not in features]:
+        hint = suggestion(unknown[0], features)
+        raise ConfigKeyError(f"{key}.features", "resolve.no_feature", name=unknown[0], hint=hint)
+    if model.type != "stack":
+        if members or weights is not None:
+            raise ConfigKeyError(f"{key}.type", "resolve.not_a_stack", type=model.type)
+        return
+    if len(members) < 2 or len(set(members)) < len(members):
+        raise ConfigKeyError(f"{key}.members", "resolve.few_members")
+    if model.features or model.preprocess.model_fields_set:
+        raise ConfigKeyError(key, "resolve.set_on_members")
+    if weights is not None:
+        by_name = (
+            weights if isinstance(weights, dict) else dict(zip(members, weights, strict=False))
+        )
+        if (
+            len(weights) != len(members)
+            or by_name.keys() != set(members)
+            or not any(by_name.values())
+        ):
+            raise ConfigKeyError(f"{key}.weights", "resolve.weights", members=members)
+
+
+def check_monotone(data: Data, problem: Problem) -> None:
+    if data.monotone and problem.classes and not problem.ordered:
+        raise ConfigKeyError("data.monotone", "resolve.needs_order")
+    for name in data.monotone:
+        key = f"data.monotone.{name}"
+        if name not in problem.numeric:
+            hint = suggestion(name, problem.numeric)
+            raise ConfigKeyError(key, "resolve.no_numeric_feature", hint=hint)
+        # Through a free feature that is computed from it, a model could still move either way.
+        others = {key: text for key, text in data.derive.items() if key != name}
+        for feature in data.features:
+            if feature not in data.monotone and name in inputs_of(others, [feature]):
+                raise ConfigKeyError(key, "resolve.free_derived", name=name, feature=feature)

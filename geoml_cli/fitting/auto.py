@@ -1,0 +1,70 @@
+"""`auto` as an explicit stack: for a run's recipes, and as estimators for any pipeline."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from geoml_cli.config.preprocess_schema import Preprocess
+from geoml_cli.config.resolve import steps_for
+from geoml_cli.fitting.recipe import Recipe
+from geoml_cli.models import built_in
+from geoml_cli.models.declaration import CLASSIFICATION, REGRESSION, Problem
+from geoml_cli.models.estimators.base import Estimator, ProbabilityClassifier, Regressor
+from geoml_cli.models.types.auto import compose
+from geoml_cli.models.types.stack import STACK
+
+
+def as_stack(auto: Recipe, steps: Preprocess, values: np.ndarray | None) -> Recipe:
+    """The stack that `auto` stands for. `values` are the training targets, or None for classes.
+
+    Every member takes the recipe's seed, and `steps` but for the scales, which are its own.
+    """
+    task, members = CLASSIFICATION if values is None else REGRESSION, {}
+    composition = compose(len(auto.features), values, bool(auto.monotone))
+    for name, member in composition.members.items():
+        model = built_in()[member.type]
+        params = model.defaults(task) | member.params
+        params |= {key: value for key, value in auto.params.items() if key in params}
+        target = "log" if steps.target == "log" else member.target
+        own = steps.model_copy(update={"scale": "magnitude", "target": target, "select": None})
+        members[name] = Recipe(
+            model, params, steps_for(model, own), [], auto.seed, [], monotone=auto.monotone
+        )
+    params = STACK.defaults(task) | composition.params | auto.params
+    return replace(auto, model=STACK, params=params, members=members, weights=composition.weights)
+
+
+class Auto(Estimator):
+    """With `ordered`, the sorted labels are taken for grades from the mildest."""
+
+    def __init__(self, random_state: int | None = None, ordered: bool = False) -> None:
+        self.random_state, self.ordered = random_state, ordered
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """X has shape (rows, features), without gaps, and is best left in its own units.
+
+        `groups` names each row's site. The weights are then learned with whole sites held out.
+        """
+        X, y = self._check_training(X, y)
+        names = tuple(f"x{column}" for column in range(X.shape[1]))
+        classes = tuple(map(str, range(self.n_classes_)))
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        auto = Recipe(STACK, {"random_state": seed}, Preprocess(), list(names), seed, [])
+        recipe = as_stack(auto, Preprocess(), None if classes else y)
+        stack = STACK.build(recipe.fit_params, Problem(names, classes, self.ordered, names), {})
+        self.stack_ = stack.fit(X, y, groups)
+        self.weights_ = dict(zip(recipe.members, stack.weights_.tolist(), strict=True))
+        return self
+
+    def raw_scores(self, X: np.ndarray) -> np.ndarray:
+        return self.stack_.raw_scores(X)
+
+
+class AutoClassifier(ProbabilityClassifier, Auto):
+    """geoml's `auto` model for classes. `weights_` holds the share of each member."""
+
+
+class AutoRegressor(Regressor, Auto):
+    """geoml's `auto` model for values. `weights_` holds the share of each member."""

@@ -1,0 +1,127 @@
+"""Stacking (Breiman 1996): a mean of models, with non-negative weights from inner folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.base import BaseEstimator
+
+from geoml_cli.fitting.blocks import renumber
+from geoml_cli.fitting.columns import preprocessor_for, problem_after, target_steps
+from geoml_cli.fitting.folds import assign_folds, pairs_of
+from geoml_cli.fitting.prepared import Prepared
+from geoml_cli.models.declaration import Problem
+from geoml_cli.models.scores import scores_of
+from geoml_cli.models.training_rows import OK, TrainingRows
+
+if TYPE_CHECKING:
+    from geoml_cli.fitting.recipe import Recipe
+
+FOLDS = 5
+
+
+class Member:
+    """One recipe, with its own preprocessing, fitted on some of a stack's rows."""
+
+    def __init__(self, recipe: "Recipe", problem: Problem, rows: TrainingRows, fast: bool) -> None:
+        model, steps, self.decision = recipe.model, recipe.preprocess, recipe.decision
+        self.preprocess = preprocessor_for(
+            problem, model, steps, recipe.features, model.takes_gaps
+        ).fit(rows.X)
+        rows = replace(rows, X=self.preprocess.transform(rows.X))
+        steps = target_steps(model, steps)
+        self.prepared = Prepared(rows, len(problem.classes), steps, recipe.seed, model.all_classes)
+        own = problem_after(self.preprocess, problem)
+        estimator = model.build(recipe.fit_params, own, {} if fast else None)
+        self.estimator, self.status = self.prepared.fit(estimator)
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        return self.restore(scores_of(self.estimator, self.preprocess.transform(X)))
+
+    def restore(self, scores: np.ndarray) -> np.ndarray:
+        """Probabilities of all the classes, or values in the target's unit."""
+        return self.decision.calibrated(self.prepared.restore(scores))
+
+
+class Stack(BaseEstimator):
+    """X holds the features of `problem` as they are in the table; y class indices, or values."""
+
+    def __init__(
+        self,
+        members: Mapping[str, "Recipe"],
+        weights: Sequence[float] | None,
+        problem: Problem,
+        shrinkage: float,
+        reach: float | None = None,
+        random_state: int = 0,
+        fast: bool = False,
+    ) -> None:
+        self.members, self.weights, self.problem = members, weights, problem
+        self.shrinkage, self.reach = shrinkage, reach
+        self.random_state, self.fast = random_state, fast
+
+    @property
+    def is_fast(self) -> bool:
+        """Each member's fit is watched for warnings, so the stack's need not be."""
+        return True
+
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, sites: Any = None) -> Self:
+        blocks = np.arange(len(y)) if groups is None else renumber(np.asarray(groups))
+        rows, recipes = TrainingRows(X, y, None, blocks, sites), list(self.members.values())
+        margin = np.inf if self.reach is None else self.reach * np.ptp(y)
+        self.limits_ = y.min() - margin, y.max() + margin
+        self.fitted_ = [Member(recipe, self.problem, rows, self.fast) for recipe in recipes]
+        self.status_ = next((each.status for each in self.fitted_ if each.status != OK), OK)
+        weights = np.ones(len(recipes)) if self.weights is None else np.array(self.weights)
+        if self.weights is None and blocks.any():
+            strata = y if self.problem.classes else np.zeros(len(y), dtype=int)
+            fold_of = assign_folds(strata, blocks, FOLDS, self.random_state)
+            truth = np.eye(len(self.problem.classes))[y] if self.problem.classes else y
+            errors = [
+                (self._held_out(recipe, member, rows, fold_of).clip(*self.limits_) - truth).ravel()
+                for recipe, member in zip(recipes, self.fitted_, strict=True)
+            ]
+            weights = best_weights(np.column_stack(errors), self.shrinkage / (blocks.max() + 1))
+        self.weights_ = weights / weights.sum()
+        return self
+
+    def _held_out(
+        self, recipe: "Recipe", member: Member, rows: TrainingRows, fold_of: np.ndarray
+    ) -> np.ndarray:
+        """A member's scores for each row, from a fit without that row's fold."""
+        has_new_rows = len(member.prepared.rows.y) > len(fold_of)
+        if hasattr(member.estimator, "held_out_scores") and not has_new_rows:
+            return member.restore(member.estimator.held_out_scores(fold_of))
+        if recipe.model.bagged:
+            # The folds share out the trees, so that all of them cost about one more fit.
+            trees = max(1, recipe.params["n_estimators"] // FOLDS)
+            recipe = replace(recipe, params=recipe.params | {"n_estimators": trees})
+        pairs = pairs_of(fold_of)
+        scores = [
+            Member(recipe, self.problem, rows.take(kept), fast=True).scores(rows.X[held_out])
+            for kept, held_out in pairs
+        ]
+        return np.concatenate(scores)[np.argsort(np.concatenate([held for _, held in pairs]))]
+
+    def raw_scores(self, X: np.ndarray) -> np.ndarray:
+        """Probabilities of shape (rows, classes), or values of shape (rows,)."""
+        weighted = zip(self.weights_, self.fitted_, strict=True)
+        parts = [w * member.scores(X).clip(*self.limits_) for w, member in weighted if w]
+        return np.sum(parts, axis=0)
+
+
+def best_weights(errors: np.ndarray, shrinkage: float) -> np.ndarray:
+    """Non-negative weights, adding up to 1, for errors of shape (predictions, members).
+
+    They minimise the squared error, as a share of the best member's, plus `shrinkage` times their
+    squared distance from equal weights.
+    """
+    count, least = errors.shape[1], np.linalg.norm(errors, axis=0).min()
+    scaled = errors / (least or np.abs(errors).max() * 1e-12 or 1)
+    # On the simplex the distance from equal weights is their own length, less a constant. Both
+    # terms then scale with the weights, so any pull on their sum gives the same proportions.
+    system = np.vstack([scaled, np.sqrt(shrinkage) * np.eye(count), np.ones(count)])
+    weights, _ = nnls(system, np.append(np.zeros(len(system) - 1), 1))
+    return weights / weights.sum()
