@@ -21,16 +21,17 @@ def check_members(model: ModelConfig, name: str, features: list[str]) -> None:
         raise ConfigKeyError(f"{key}.members", "resolve.few_members")
     if model.features or model.preprocess.model_fields_set:
         raise ConfigKeyError(key, "resolve.set_on_members")
-    if weights is not None:
-        by_name = (
-            weights if isinstance(weights, dict) else dict(zip(members, weights, strict=False))
-        )
-        if (
-            len(weights) != len(members)
-            or by_name.keys() != set(members)
-            or not any(by_name.values())
-        ):
-            raise ConfigKeyError(f"{key}.weights", "resolve.weights", members=members)
+    if isinstance(weights, dict) and weights.keys() == set(members):
+        weights = list(weights.values())
+    for place, shares in (("weights", weights), ("params.prior", model.params.get("prior"))):
+        if shares is not None and not _is_share_for_each(shares, len(members)):
+            raise ConfigKeyError(f"{key}.{place}", "resolve.weights", members=members)
+
+
+def _is_share_for_each(shares: object, count: int) -> bool:
+    if not isinstance(shares, list) or len(shares) != count:
+        return False
+    return all(isinstance(share, int | float) and share >= 0 for share in shares) and any(shares)
 
 
 def check_monotone(data: Data, problem: Problem) -> None:

@@ -16,13 +16,13 @@ from geoml_cli.models.types.auto import compose
 from geoml_cli.models.types.stack import STACK
 
 
-def as_stack(auto: Recipe, steps: Preprocess, values: np.ndarray | None) -> Recipe:
+def as_stack(auto: Recipe, steps: Preprocess, values: np.ndarray | None, has_sites: bool) -> Recipe:
     """The stack that `auto` stands for. `values` are the training targets, or None for classes.
 
     Every member takes the recipe's seed, and `steps` but for the scales, which are its own.
     """
     task, members = CLASSIFICATION if values is None else REGRESSION, {}
-    composition = compose(len(auto.features), values, bool(auto.monotone))
+    composition = compose(len(auto.features), values, has_sites, bool(auto.monotone))
     for name, member in composition.members.items():
         model = built_in()[member.type]
         params = model.defaults(task) | member.params
@@ -52,7 +52,7 @@ class Auto(Estimator):
         classes = tuple(map(str, range(self.n_classes_)))
         seed = int(check_random_state(self.random_state).randint(2**31))
         auto = Recipe(STACK, {"random_state": seed}, Preprocess(), list(names), seed, [])
-        recipe = as_stack(auto, Preprocess(), None if classes else y)
+        recipe = as_stack(auto, Preprocess(), None if classes else y, groups is not None)
         stack = STACK.build(recipe.fit_params, Problem(names, classes, self.ordered, names), {})
         self.stack_ = stack.fit(X, y, groups)
         self.weights_ = dict(zip(recipe.members, stack.weights_.tolist(), strict=True))

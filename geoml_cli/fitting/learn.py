@@ -69,7 +69,9 @@ def first_recipe(
     if model.has_members and not given.members:
         from geoml_cli.fitting.auto import as_stack
 
-        return as_stack(recipe, stated, None if table.classes else table.y)
+        return as_stack(
+            recipe, stated, None if table.classes else table.y, table.groups is not None
+        )
     return recipe
 
 

@@ -54,12 +54,13 @@ class Stack(BaseEstimator):
         weights: Sequence[float] | None,
         problem: Problem,
         shrinkage: float,
+        prior: Sequence[float] | None = None,
         reach: float | None = None,
         random_state: int = 0,
         fast: bool = False,
     ) -> None:
         self.members, self.weights, self.problem = members, weights, problem
-        self.shrinkage, self.reach = shrinkage, reach
+        self.shrinkage, self.prior, self.reach = shrinkage, prior, reach
         self.random_state, self.fast = random_state, fast
 
     @property
@@ -74,7 +75,7 @@ class Stack(BaseEstimator):
         self.limits_ = y.min() - margin, y.max() + margin
         self.fitted_ = [Member(recipe, self.problem, rows, self.fast) for recipe in recipes]
         self.status_ = next((each.status for each in self.fitted_ if each.status != OK), OK)
-        weights = np.ones(len(recipes)) if self.weights is None else np.array(self.weights)
+        weights = np.array(self.weights or self.prior or [1.0] * len(recipes))
         if self.weights is None and blocks.any():
             strata = y if self.problem.classes else np.zeros(len(y), dtype=int)
             fold_of = assign_folds(strata, blocks, FOLDS, self.random_state)
@@ -83,7 +84,8 @@ class Stack(BaseEstimator):
                 (self._held_out(recipe, member, rows, fold_of).clip(*self.limits_) - truth).ravel()
                 for recipe, member in zip(recipes, self.fitted_, strict=True)
             ]
-            weights = best_weights(np.column_stack(errors), self.shrinkage / (blocks.max() + 1))
+            shrinkage = self.shrinkage / (blocks.max() + 1)
+            weights = best_weights(np.column_stack(errors), weights / weights.sum(), shrinkage)
         self.weights_ = weights / weights.sum()
         return self
 
@@ -112,16 +114,16 @@ class Stack(BaseEstimator):
         return np.sum(parts, axis=0)
 
 
-def best_weights(errors: np.ndarray, shrinkage: float) -> np.ndarray:
+def best_weights(errors: np.ndarray, prior: np.ndarray, shrinkage: float) -> np.ndarray:
     """Non-negative weights, adding up to 1, for errors of shape (predictions, members).
 
     They minimise the squared error, as a share of the best member's, plus `shrinkage` times their
-    squared distance from equal weights.
+    squared distance from the weights `prior`.
     """
     count, least = errors.shape[1], np.linalg.norm(errors, axis=0).min()
     scaled = errors / (least or np.abs(errors).max() * 1e-12 or 1)
-    # On the simplex the distance from equal weights is their own length, less a constant. Both
-    # terms then scale with the weights, so any pull on their sum gives the same proportions.
-    system = np.vstack([scaled, np.sqrt(shrinkage) * np.eye(count), np.ones(count)])
+    # Both terms scale with the weights, so any pull on their sum gives the same proportions.
+    distance = np.sqrt(shrinkage) * (np.eye(count) - prior[:, None])
+    system = np.vstack([scaled, distance, np.ones(count)])
     weights, _ = nnls(system, np.append(np.zeros(len(system) - 1), 1))
     return weights / weights.sum()

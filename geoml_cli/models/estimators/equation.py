@@ -27,9 +27,10 @@ class Equation(Estimator):
     ) -> None:
         self.alpha, self.monotone, self.ordered = alpha, monotone, ordered
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """X has shape (rows, features), in their own units."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """X has shape (rows, features), in their own units. `groups` holds each row's block."""
         X, y = self._check_training(X, y)
+        self.rows_per_block_ = 1 if groups is None else len(y) / len(np.unique(groups))
         self._choose_form(X, y)
         return self._fit_constants(X, y)
 
@@ -61,7 +62,8 @@ class PowerLaw(Regressor, Equation):
         self.terms_, deviance = choose_terms(X, y[:, None])
         self.is_product_ = False
         if y.min() > 0:
-            terms, on_logs = choose_terms(X, np.log(y)[:, None])
+            # An exponential in place of a power would run away on the largest cases.
+            terms, on_logs = choose_terms(X, np.log(y)[:, None], keep_logs=True)
             # The second term brings the likelihood of ln y back to the scale of y.
             if on_logs + 2 * np.log(y).sum() < deviance + CLEAR_GAIN:
                 self.terms_, self.is_product_ = terms, True
@@ -72,10 +74,12 @@ class PowerLaw(Regressor, Equation):
         target = (values - values.mean()) / scale
         if not width:
             return np.zeros(0), values.mean()
-        # The penalty follows the noise, so that an exact law is found exactly.
+        # The penalty follows the noise, so that an exact law is found exactly. The rows of
+        # one site share much of their noise, so it also grows with the size of the sites.
         errors = target - Z @ np.linalg.lstsq(Z, target)[0]
         noise = errors @ errors / (len(y) - width - 1) if len(y) > width + 1 else 1
-        penalised = np.vstack([Z, np.sqrt(self.alpha * noise) * np.eye(width)])
+        penalty = self.alpha * noise * self.rows_per_block_
+        penalised = np.vstack([Z, np.sqrt(penalty) * np.eye(width)])
         found = lsq_linear(penalised, np.append(target, [0] * width), sign_bounds(signs), "bvls")
         return scale * found.x.clip(*sign_bounds(signs)), values.mean()
 

@@ -33,9 +33,16 @@ def design(terms: list[Term], X: np.ndarray) -> np.ndarray:
     return np.column_stack([term(X) for term in terms]) if terms else X[:, :0]
 
 
-def choose_terms(X: np.ndarray, targets: np.ndarray) -> tuple[list[Term], float]:
-    """The terms for targets of shape (rows, outputs), and the deviance of a least-squares fit."""
+def choose_terms(
+    X: np.ndarray, targets: np.ndarray, keep_logs: bool = False
+) -> tuple[list[Term], float]:
+    """The terms for targets of shape (rows, outputs), and the deviance of a least-squares fit.
+
+    With `keep_logs`, a positive feature is always a logarithm.
+    """
     forms = [_forms(column, values) for column, values in enumerate(X.T)]
+    if keep_logs:
+        forms = [each[:1] if each[0].logarithm else each for each in forms]
     terms = [usual for usual, *_ in forms]
     deviance = _deviance(design(terms, X), targets)
     # A wrong form of one feature can hide that of another, hence a second pass.
@@ -55,8 +62,8 @@ def _forms(column: int, values: np.ndarray) -> list[Term]:
         return [plain]
     least = float(values[values > 0].min())
     if values.min() > 0:
-        return [Term(column, True, 0.0, least / 10), plain]
-    return [plain, Term(column, True, least, least / 10)]
+        return [Term(column, True, 0.0, least / 5), plain]
+    return [plain, Term(column, True, least, least / 5)]
 
 
 def _deviance(columns: np.ndarray, targets: np.ndarray) -> float:

@@ -35,14 +35,14 @@ class Composition:
     params: Params = field(default_factory=dict)
 
 
-def compose(width: int, values: np.ndarray | None, monotone: bool) -> Composition:
+def compose(width: int, values: np.ndarray | None, has_sites: bool, monotone: bool) -> Composition:
     """The stack for this many features. `values` are the training targets; None for classes."""
     if monotone:
         boosting = Member("gradient_boosting", {"n_estimators": ROUNDS, "min_samples_leaf": 5})
         members = {"boosting": boosting, "equation": Member("equation")}
         if values is None:
-            # Between these two, learned weights did no better, at six times the cost.
-            return Composition(members, [0.5, 0.5])
+            # Learned weights would cost six times as much. The equation suits new sites.
+            return Composition(members, [1.0, 2.0 if has_sites else 1.0])
         return Composition(members, params={"reach": REACH})
     skewed = values is not None and values.min() > 0 and skew(np.log(values)) < skew(values)
     target, trees = "log" if skewed else "zscore", {"n_estimators": TREES, "ranking_trees": 0}
@@ -57,7 +57,10 @@ def compose(width: int, values: np.ndarray | None, monotone: bool) -> Compositio
     }
     if values is None:
         by_class = Member("smooth_trend", {"ordinal": False, "block_effects": False})
-        return Composition(members | {"smooth_classes": by_class})
+        members["smooth_classes"] = by_class
+        # At a new site the equation beat every other member, so it starts with half the weight.
+        prior = [len(members) - 1.0 if name == "equation" else 1.0 for name in members]
+        return Composition(members, params={"prior": prior} if has_sites else {})
     unlogged = {"logs": False, "nu": 2.5, "pooling": 1.0, "block_effects": False}
     members["smooth_unlogged"] = Member("smooth_trend", unlogged)
     if values.min() > 0:

@@ -39,11 +39,12 @@ STACK = Model(
     assemble,
     {
         "shrinkage": Param(
-            "Draws learned weights towards equal ones, less so the more blocks there are.",
+            "Draws learned weights towards `prior`, less so the more blocks there are.",
             {CLASSIFICATION: 100.0, REGRESSION: 30.0},
             float,
             low=0,
         ),
+        "prior": Param("A weight for each member; null is equal weights.", None, list, (None,)),
         "reach": Param(
             "How far a member may go beyond the training values, as a share of their range.",
             None,

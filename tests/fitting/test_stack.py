@@ -1,0 +1,121 @@
+"""Stacks, `auto`, and a model's own features. All rows are synthetic."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
+
+from geoml_cli.fitting.stack import best_weights
+from geoml_cli.models.estimators.smooth_trend import SmoothRegressor
+from tests.support import GRADES, arrays, graded, measured, metrics, predictions, read
+
+PAIR = {"line": {"type": "linear"}, "near": {"type": "knn", "params": {"n_neighbors": 1}}}
+
+
+def stack(**keys):
+    return {"both": {"type": "stack", "members": list(PAIR)} | keys}
+
+
+@pytest.mark.parametrize("weights", [[3, 1], {"near": 0.25, "line": 0.75}])
+def test_fixed_weights_give_the_mean_of_the_members_as_they_were_tuned(run_study, geoml, weights):
+    tune = {"method": "grid", "folds": 3, "space": {"n_neighbors": [3, 9]}}
+    near = {"type": "knn", "tune": tune, "features": ["a"], "preprocess": {"oversample": "random"}}
+    run = run_study(graded(), stack(weights=weights) | PAIR | {"near": near}, {"classes": GRADES})
+    both, line, near = (predictions(run, n, "test").score_H.to_numpy() for n in ("both", *PAIR))
+    np.testing.assert_allclose(both, 0.75 * line + 0.25 * near)
+    again = geoml("predict", run, run / "input/table.csv", "--model", "both", "--extrapolate").out
+    rows = predictions(run, "both", "test").row - 1
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(again)).score_H[rows], both)
+
+
+def test_weights_are_those_that_cancel_the_errors():
+    errors, equal = np.random.default_rng(0).normal(size=(50, 1)) * [1, -3, 5], np.ones(3) / 3
+    errors[:, 2] += 1
+    assert best_weights(errors, equal, 0) == pytest.approx([0.75, 0.25, 0], abs=1e-6)
+    assert best_weights(errors, np.array([0.6, 0.1, 0.3]), 1e9) == pytest.approx([0.6, 0.1, 0.3])
+
+
+def test_a_member_that_only_knows_the_sites_gets_no_weight_at_a_new_one(run_study):
+    random, site = np.random.default_rng(0), np.arange(240) // 8
+    centres, offsets = random.normal(size=(30, 4)), random.normal(size=30)
+    frame = pd.DataFrame(centres[site] + 0.1 * random.normal(size=(240, 4)), columns=list("abcd"))
+    frame = frame.assign(site=site, y=3 * frame.a + 2 * offsets[site])
+    models, share = PAIR | stack(params={"shrinkage": 0}), {}
+    for group in (None, "site"):
+        split = {"method": "shuffle", "identical_rows": "exact"}
+        run = run_study(frame, models, {"group": group}, split=split)
+        share[group] = metrics(run)["models"]["both"]["weights"]["near"]
+    assert share[None] > 0.8 and share["site"] < 0.3
+
+
+def test_margins_and_rules_are_calibrated_before_they_are_averaged(run_study):
+    rule = {"type": "criterion", "params": {"feature": "a", "bounds": [499.5, 500, 501]}}
+    models = {"line": {"type": "svm"}, "near": rule} | stack()
+    scores = predictions(run_study(graded(), models, {"classes": GRADES}), "both", "test")
+    np.testing.assert_allclose(scores.filter(like="score_").sum(axis=1), 1)
+    assert (scores.filter(like="score_") > 0).all(axis=None)
+
+
+def test_auto_is_stored_as_the_stack_that_it_stood_for(run_study, geoml):
+    frame = measured(60).assign(rock=["x", "y", "z"] * 20)
+    frame.loc[::9, "b"] = np.nan
+    run = run_study(
+        frame, {"m": {"type": "auto"}}, {"categorical": ["rock"]}, preprocess={"impute": "mean"}
+    )
+    recipe, model = (
+        json.loads((run / "models/m/model.json").read_bytes()),
+        metrics(run)["models"]["m"],
+    )
+    assert (model["type"], recipe["type"]) == ("auto", "stack")
+    assert model["weights"].keys() == recipe["members"].keys()
+    assert sum(model["weights"].values()) == pytest.approx(1) and model["test"]["r2"] > 0.5
+    assert read(run, "models/m/importances.csv").feature[0] == "a"
+    assert geoml("predict", run, run / "input/table.csv").code == 0
+
+
+@pytest.mark.parametrize("nu", [1.5, 2.5])
+def test_the_smooth_trend_and_its_left_out_rows_equal_scikit_learns_process(nu):
+    (X, y), fold_of = arrays(False, 60), np.arange(60) % 4
+    ours = SmoothRegressor(nu, block_effects=False).fit(X, y)
+    *lengths, curved, straight, noise, _ = ours.settings_
+    kernel = ConstantKernel(curved) * Matern(lengths, nu=nu) + WhiteKernel(noise)
+    theirs = GaussianProcessRegressor(kernel + straight * DotProduct(0), optimizer=None)
+
+    def expected(kept, asked):
+        fitted = theirs.fit(ours.Z_[kept], ours.targets_[kept, 0])
+        return fitted.predict(ours.Z_[asked]) * y.std() + y.mean()
+
+    np.testing.assert_allclose(ours.predict(X), expected(fold_of >= 0, fold_of >= 0))
+    left_out = ours.held_out_scores(fold_of)[fold_of == 1]
+    np.testing.assert_allclose(left_out, expected(fold_of != 1, fold_of == 1))
+
+
+def test_a_models_own_features_give_what_a_run_on_them_gives(run_study):
+    tuned = {"type": "knn", "tune": {"method": "grid", "folds": 3}}
+    both = run_study(measured(), {"all": tuned, "m": tuned | {"features": ["b", "a"]}})
+    alone = run_study(measured(), {"m": tuned}, {"features": ["a", "b"]})
+    found, expected = (list(predictions(run, "m", "test").predicted) for run in (both, alone))
+    assert found == expected != list(predictions(both, "all", "test").predicted)
+    assert len(metrics(both)["comparison"]["pairs"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"members": ["line", "nearr"]}, "near"),
+        ({"members": ["line", "both"]}, "its own"),
+        ({"members": ["line"]}, "at least two"),
+        ({"weights": [1]}, "a weight for each"),
+        ({"weights": {"line": 1, "far": 1}}, "a weight for each"),
+        ({"type": "svm"}, "takes no members"),
+        ({"preprocess": {"scale": "zscore"}}, "on its members"),
+        ({"type": "svm", "members": [], "features": ["aa"]}, "not among data.features"),
+    ],
+)
+def test_a_bad_stack_is_refused(geoml, write_config, keys, words):
+    result = geoml("check", write_config(measured(), PAIR | stack(**keys)))
+    assert result.code == 2 and words in result.err
