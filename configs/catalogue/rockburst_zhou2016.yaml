@@ -5,6 +5,7 @@ data:
   target: grade
   features: [stress_ratio, brittleness, wet]
   classes: [N, L, M, H]
+  monotone: {stress_ratio: increasing, wet: increasing}
 models:
   baseline: {type: baseline}
   auto: {type: auto}

@@ -6,6 +6,7 @@ data:
   classes: [stable, unstable]
   features: [HR, N]
   units: {HR: m}
+  monotone: {HR: increasing, N: decreasing}
 models:
   baseline: {type: baseline}
   auto: {type: auto}

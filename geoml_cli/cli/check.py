@@ -40,7 +40,7 @@ def _say_summary(found: dict[str, Any]) -> None:
         code = "tables.check_ordered" if found["ordered"] else "tables.check_unordered"
         say(Message(code, counts=counts))
     for row in found["dropped"]:
-        say(Message("tables.check_dropped", **row))
+        say(Message("tables.check_dropped_from" if row["file"] else "tables.check_dropped", **row))
     say("", Message("tables.check_findings" if found["findings"] else "tables.check_no_findings"))
     for finding in found["findings"]:
         text = finding["message"]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt, Strict
 
 from geoml_cli.section import Label, Section, Task
 
@@ -14,9 +14,10 @@ def _as_list(value: object) -> object:
 
 Lines = Annotated[list[PositiveInt], BeforeValidator(_as_list)]
 Marks = Annotated[list[Label], BeforeValidator(_as_list)]
+Limits = Annotated[tuple[float | None, float | None], Strict(False)]
 
 # The keys that hold for other files of the same cases. The rest describe how one file was saved.
-MEANING_KEYS = ("missing", "strip", "ranges", "bounds", "percent")
+MEANING_KEYS = ("missing", "missing_numbers", "strip", "ranges", "bounds", "percent")
 
 
 class Reading(Section):
@@ -30,10 +31,10 @@ class Reading(Section):
     """The workbook's sheet. Needed only where several sheets could be the table."""
     encoding: str | None = None
     """A text file's encoding, such as `big5`. UTF-8, UTF-16, GBK and cp1252 need no key."""
-    delimiter: Annotated[str, Field(pattern=r'^([^"\r\n]|tab)$')] | None = None
-    """The character between cells, or `tab`. Commas, semicolons, tabs and bars need no key."""
-    header_lines: Lines = Field(default=[])
-    """The line or lines of the file that hold the header, where it is not found unaided."""
+    delimiter: Annotated[str, Field(pattern=r'^([^"\r\n]|tab|space)$')] | None = None
+    """The character between cells, `tab` or `space`. Commas, semicolons, tabs, bars need no key."""
+    header_lines: Lines | None = None
+    """The header's line or lines, where not found unaided. With `[]` the columns are A, B, C..."""
     first_line: PositiveInt | None = None
     """The first line of the file whose row is used. Rows above it are listed as dropped."""
     last_line: PositiveInt | None = None
@@ -50,6 +51,8 @@ class Reading(Section):
     """The decimal mark. Needed only where `1,234` or `1.234` could be read both ways."""
     missing: Marks = Field(default=[])
     """Marks for a missing value, such as `无` or `-999`. Blanks, NA, N/A and NaN need no key."""
+    missing_numbers: Marks = Field(default=[])
+    """As `missing`, in number columns only: `无` stays a category or a grade."""
     strip: Marks = Field(default=[])
     """Footnote marks or units to ignore before or after a number, such as the `a` of `0.5a`."""
     ranges: Literal["midpoint", "low", "high"] | None = None
@@ -58,17 +61,28 @@ class Reading(Section):
     """How `<5` is read: as 5, as 2.5 or as missing. With `half`, `>5` is 5."""
     percent: Literal["number", "fraction"] | None = None
     """How `12%` is read: as 12 or as 0.12."""
+    units: dict[Label, str] = Field(default={})
+    """A column's unit in this file, where its header gives none. It is converted."""
 
     def for_other_file(self, path: str | Path) -> "Reading":
         """The keys that say what cells mean, without those that describe this file's layout."""
         return Reading(path=str(path), **{key: getattr(self, key) for key in MEANING_KEYS})
 
 
-class Data(Reading):
+class CaseFile(Reading):
+    """A table of cases to learn from."""
+
+    group_name: Label | None = None
+    """The site of this file's rows, where `data.group` is blank or not among its columns."""
+
+
+class Data(CaseFile):
     """The table, its target and its features."""
 
     dataset: str | None = None
     """A table of the catalogue (`geoml data list`), in place of `path`."""
+    more: list[CaseFile] = Field(default=[], max_length=100)
+    """Further tables, appended to this one. Each has its own `path` and reading keys."""
     target: Label
     """The column to predict."""
     task: Task | None = None
@@ -88,8 +102,8 @@ class Data(Reading):
     id: Label | None = None
     """A column that names rows in outputs and in `diff`."""
     units: dict[Label, str] = Field(default={})
-    """A column's unit, for axes and tables."""
-    limits: dict[Label, tuple[float | None, float | None]] = Field(default={})
+    """A column's unit, by default its header's. A file that gives another is converted."""
+    limits: dict[Label, Limits] = Field(default={})
     """A column's lowest and highest possible values, with null for an open end."""
     monotone: dict[Label, Literal["increasing", "decreasing"]] = Field(default={})
     """How the hazard, or the target, moves as a feature grows."""

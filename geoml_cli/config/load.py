@@ -49,7 +49,7 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> LoadedConfig:
     layers.add_file(path)
     for text in overrides:
         key, value = parse_override(text)
-        layers.set(key, value, f"--set {text}")
+        layers.set(*_whole_list(layers, key, value), f"--set {text}")
         if isinstance(sweep := layers.values.get("sweep"), dict):
             sweep.pop(".".join(key), None)
     layers.values.setdefault("name", path.stem)
@@ -61,7 +61,30 @@ def parse_override(text: str) -> tuple[KeyPath, Any]:
     parts = tuple(key.strip().split("."))
     if not equals or not all(parts) or parts == ("extends",):
         raise InputError("config.override_form", text=text)
-    return parts, yaml_io.parse(value, f"--set {key}")[0]
+    if value == " ":  # a delimiter, whose quotes the shell has taken
+        return parts, value
+    return parts, yaml_io.parse(value, f"--set {key}", parts)[0]
+
+
+def _whole_list(layers: Layers, key: KeyPath, value: Any) -> tuple[KeyPath, Any]:
+    """`data.more.0.sheet=2` as a new value for all of `data.more`, since lists do not merge."""
+    if key[:2] != ("data", "more") or len(key) < 4:
+        return key, value
+    more = (layers.values.get("data") or {}).get("more") or []
+    tables = Layers(layers.file, {str(at): deepcopy(table) for at, table in enumerate(more)})
+    tables.set(key[2:], value, "")
+    return key[:2], list(tables.values.values())
+
+
+def name_tables_as_sites(data: Any) -> None:
+    """A `group_name` without `data.group` makes each table a site."""
+    if not isinstance(data, dict) or data.get("group") or not isinstance(data.get("more"), list):
+        return
+    tables = [data, *(table for table in data["more"] if isinstance(table, dict))]
+    if any(table.get("group_name") for table in tables):
+        data["group"] = "table"
+        for number, table in enumerate(tables, 1):
+            table["group_name"] = table.get("group_name") or f"table {number}"
 
 
 def validate(layers: Layers) -> LoadedConfig:
@@ -69,6 +92,7 @@ def validate(layers: Layers) -> LoadedConfig:
     if isinstance(split := values.get("split"), dict) and "method" not in split:
         implied = {"path": "file", "test_size": "shuffle"}
         split["method"] = next((implied[key] for key in implied if key in split), "kfold")
+    name_tables_as_sites(values.get("data"))
     try:
         return LoadedConfig(Config.model_validate(values), layers)
     except ValidationError as error:

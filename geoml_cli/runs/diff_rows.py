@@ -23,6 +23,7 @@ class RowPairs:
         self.ids = [
             {row[0]: row[1] for row in rows} if run.data["id"] else {} for run, rows in sides
         ]
+        self.places = [_places(a), _places(b)]
         if all(ids and len(set(ids.values())) == len(ids) for ids in self.ids):
             place = {row[1]: at for at, row in enumerate(self.rows_b)}
             self.positions = [
@@ -37,7 +38,12 @@ class RowPairs:
         self.number_in_b = {self.rows_a[i][0]: self.rows_b[j][0] for i, j in self.positions}
 
     def identify(self, row: str, side: int = 1) -> Record:
-        return {"row": int(row), "id": self.ids[side].get(row)}
+        return {"row": int(row), "id": self.ids[side].get(row)} | self._place(row, side)
+
+    def _place(self, row: str, side: int) -> Record:
+        if not any(self.places):
+            return {}
+        return self.places[side].get(row, {"file": None, "line": None})
 
     def changes(self) -> Iterator[Record]:
         """The rows that were removed or added, then the cells that were edited."""
@@ -57,6 +63,15 @@ class RowPairs:
     @property
     def reordered(self) -> bool:
         return [j for _, j in sorted(self.positions)] != sorted(j for _, j in self.positions)
+
+
+def _places(run: Run) -> dict[str, Record]:
+    """Each row's file and line, if the run has several tables of cases."""
+    if not run.config["data"].get("more"):
+        return {}
+    _, rows = run.rows("origins.csv")
+    with run.reading("origins.csv"):
+        return {row: {"file": file, "line": int(line)} for row, _, line, file in rows}
 
 
 def _align(a: list[tuple], b: list[tuple]) -> list[tuple[int, int]]:
@@ -82,11 +97,11 @@ def _predictions(run: Run, models: Sequence[str]) -> dict[tuple, tuple[str, dict
     """(model, role, repeat, row) to the prediction and its numbers. `train` repeats `final`."""
     header, rows = run.rows("predictions.csv")
     with run.reading("predictions.csv"):
-        start = header.index("predicted") + bool(run.metrics["classes"])
+        numeric = [at for at, name in enumerate(header) if name.startswith("score_")] or [6]
         return {
             (row[0], row[4], int(row[1]), row[3]): (
                 row[6],
-                dict(zip(header[start:], map(float, row[start:]), strict=True)),
+                {header[at]: float(row[at]) for at in numeric},
             )
             for row in rows
             if row[0] in models and row[4] != "train"

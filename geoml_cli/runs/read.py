@@ -177,6 +177,7 @@ class Run:
         """A rerun reads the run's own copies of its tables, and nothing outside its folder."""
         with self.reading("config.yaml"):
             sections = [self.editable_config[part] for part in ("data", "split")]
+            sections += self.editable_config["data"].get("more") or []
             names = [section["path"] for section in sections if "path" in section]
             absent = [name for name in names if not self.has(name)]
         if absent:

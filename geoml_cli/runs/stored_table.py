@@ -39,8 +39,8 @@ def describe(table: Table, data: Data, loaded: Loaded, findings: list[Finding]) 
         "class_counts": dict(zip(table.classes, counts, strict=True)),
         "units": data.units,
         # `predict` reads new rows by these, and not by config.yaml, which users edit and run.
-        "keys": data.model_dump(exclude={"path", "dataset"}, exclude_defaults=True)
-        | {"derive": loaded.derive},
+        "keys": data.model_dump(exclude={"path", "dataset", "more"}, exclude_defaults=True)
+        | {"derive": loaded.derive, "units": loaded.units},
         "decimal_commas": loaded.decimal_commas,
         "reading": loaded.notes,
         "dropped": [asdict(row) for row in loaded.dropped],
@@ -57,6 +57,8 @@ def write_table(folder: Path, table: Table, description: dict[str, Any]) -> None
         columns.append((name, values if levels is None else as_labels(values, levels)))
     columns.append((table.target, as_labels(table.y, table.classes)))
     write_csv(folder / "data.csv", [name for name, _ in columns], [[c for _, c in columns]])
+    places = table.origins.filter(["source", "line", "file"])
+    write_csv(folder / "origins.csv", ["row", *places], [[table.rows, *places.to_numpy().T]])
     if len(table.inputs.columns):
         write_csv(folder / "inputs.csv", list(table.inputs), [table.inputs.to_numpy().T])
     write_json(folder / "data.json", description)
@@ -108,6 +110,9 @@ def read_table(run: Run) -> Table:
     if run.format == 1:
         run.data["keys"]["derive"], inputs = migrate.derived(run, table)
         return replace(table, inputs=pd.DataFrame(inputs, table.rows))
+    with run.reading("origins.csv"):
+        places = run.frame("origins.csv", text=["source", "file"]).set_index("row")
+        table = replace(table, origins=table.origins.join(places))
     if not run.has("inputs.csv"):
         return table
     with run.reading("inputs.csv"):

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geoml_cli.config.data_schema import Data
+from geoml_cli.config.data_schema import CaseFile, Data
 from geoml_cli.messages import Message
 from geoml_cli.section import Task
-from geoml_cli.tables.columns import Columns
+from geoml_cli.tables.columns import CellError, Columns
 from geoml_cli.tables.labels import read_classes, read_labels
 from geoml_cli.tables.read.cells import tidy
 from geoml_cli.tables.table import DroppedRow, Source
+from geoml_cli.tables.unreadable import refuse_unreadable
 from geoml_cli.text import listing
 
 
@@ -38,11 +39,11 @@ def read_cases(
     *,
     impute: bool,
 ) -> Cases:
-    """Reads the rows above the `summaries`, and drops or refuses those with gaps."""
+    """Reads the rows other than the `summaries`, and drops or refuses those with gaps."""
     sheet, section = columns.sheet, columns.origin.section
     drop = columns.origin.reading.drop_incomplete
     fix_drop = Message("tables.fix_drop", section=section, setting="true")
-    rows, reasons = np.arange(len(sheet) - len(summaries)), dict(summaries)
+    rows, reasons = np.delete(np.arange(len(sheet)), list(summaries)), dict(summaries)
     target = read_target(columns, data, task, rows)
     if not drop:
         fix = Message("tables.fix_drop", section=section, setting="target")
@@ -55,11 +56,13 @@ def read_cases(
     origins = origins.assign(source=source.stored_name, in_test_file=source.is_test)
     if data.id and columns.has(data.id):
         origins["id"] = [tidy(cell) for cell in columns.texts(data.id, rows)]
-    if data.group and columns.has(data.group):
-        groups = np.array(read_labels(columns, data.group, rows, absent={""}), object)
+    if data.group and (groups := read_groups(columns, data.group, rows)) is not None:
         origins["group"] = groups
         if drop is not True:
-            refuse_gaps(columns, rows, {data.group: groups}, fix_drop)
+            fix = fix_drop
+            if not source.is_test:
+                fix = Message("tables.fix_group", section=section, alternative=fix_drop)
+            refuse_gaps(columns, rows, {data.group: groups}, fix)
         reasons |= _incomplete_rows(rows, {data.group: groups})
     if drop is True:
         reasons |= _incomplete_rows(rows, values)
@@ -77,18 +80,40 @@ def read_cases(
 
 def read_target(columns: Columns, data: Data, task: Task, rows: np.ndarray) -> np.ndarray:
     if task == "regression":
-        return columns.numbers(data.target, rows)
+        try:
+            return columns.numbers(data.target, rows)
+        except CellError:
+            names = [name for name in data.features if name not in data.categorical]
+            refuse_unreadable(columns, [data.target, *names], rows)
+            raise
     return np.array(read_classes(columns, data, rows), object)
 
 
 def read_features(columns: Columns, data: Data, rows: np.ndarray) -> dict[str, np.ndarray]:
-    categorical = set(data.categorical)
-    return {
-        name: np.array(read_labels(columns, name, rows), object)
-        if name in categorical
-        else columns.numbers(name, rows)
-        for name in data.features
-    }
+    numeric = [name for name in data.features if name not in data.categorical]
+    try:
+        return {
+            name: columns.numbers(name, rows)
+            if name in numeric
+            else np.array(read_labels(columns, name, rows), object)
+            for name in data.features
+        }
+    except CellError:
+        refuse_unreadable(columns, numeric, rows)
+        raise
+
+
+def site_name(columns: Columns) -> str | None:
+    """The site of the file's rows that name none."""
+    reading = columns.origin.reading
+    return reading.group_name if isinstance(reading, CaseFile) else None
+
+
+def read_groups(columns: Columns, name: str, rows: np.ndarray) -> np.ndarray | None:
+    site = site_name(columns)
+    if not columns.has(name):
+        return None if site is None else np.full(len(rows), site, object)
+    return np.array([label or site for label in read_labels(columns, name, rows, {""})], object)
 
 
 def refuse_gaps(

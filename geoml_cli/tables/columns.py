@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from geoml_cli import formula
 from geoml_cli.config.data_schema import Data, Reading
 from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.messages import Message
-from geoml_cli.tables.read.cells import Names, match_key, mostly_numeric, tidy
+from geoml_cli.tables import units
+from geoml_cli.tables.read.cells import UNCALCULATED, Names, header_key, mostly_numeric, tidy
 from geoml_cli.tables.read.decimal_mark import DecimalMarks
 from geoml_cli.tables.read.numbers import LARGEST, NumberReader, Unreadable, plain_numbers
 from geoml_cli.tables.read.sheet import Sheet
@@ -24,9 +25,13 @@ from geoml_cli.text import listing, suggestion
 class CellError(InputError):
     """A cell that cannot be used as it is, with the reading key that would settle it."""
 
-    def __init__(self, place: str, cell: str, problem: Message, key: str | None = None) -> None:
+    def __init__(
+        self, place: str, cell: str, problem: Message, key: str | None = None, mark: str = ""
+    ) -> None:
         super().__init__("text.at", place=place, problem=problem)
-        self.place, self.cell, self.problem, self.key = place, cell, problem, key
+        self.place, self.cell, self.problem = place, cell, problem
+        # For a key that lists marks, `mark` is the one to add.
+        self.key, self.mark = key, mark
 
 
 def formula_inputs(derive: Mapping[str, str]) -> dict[str, list[str]]:
@@ -75,14 +80,20 @@ class Columns:
         self.headers = sheet.header.names
         self.derive = resolve_constants(data, sheet) if main else data.derive
         self._inputs, self._file_inputs = formula_inputs(self.derive), file_inputs(self.derive)
-        self._raw_keys = {match_key(raw) for names in self._file_inputs.values() for raw in names}
+        self._raw_keys = {header_key(raw) for names in self._file_inputs.values() for raw in names}
         self.is_main, self._main_headers = main, data.columns
         named = [data.target, *data.features, *self.derive]
         self._config_names = {
-            name: match_key(name)
+            name: header_key(name)
             for name in sorted(wanted_headers(named, self.derive, data.columns))
         }
-        self._names = (Names.of(self.headers), sheet.header.short_names())
+        self._names = (Names.of(self.headers, header_key), sheet.header.short_names())
+        self._split_headers = [units.split_header(header) for header in self.headers]
+        # With `depth: depth / 1000`, the unit and limits are the result's, not the file's.
+        replaced = {name for name in self.derive if header_key(name) in self._raw_keys}
+        self._units = {name: unit for name, unit in data.units.items() if name not in replaced}
+        self._limits, self._replaced = data.limits, replaced
+        self._unit_notes: dict[Message, None] = {}
         self._marks = DecimalMarks(sheet, decimal_commas)
         self._plain: dict[int, tuple[np.ndarray, str | None]] = {}
         self._derived: dict[str, np.ndarray] = {}
@@ -108,14 +119,27 @@ class Columns:
         if not self.is_main or not spellings:
             # The main file's header comes first, as another column may bear the config's name.
             spellings += [self._main_headers.get(name, name), name]
-        for spelling, names in product(spellings, self._names):
-            found = names.find(spelling, self._rivals(name, spelling))
-            if len(found) > 1:
-                both = listing(f"{index + 1} ('{self.headers[index]}')" for index in found)
-                raise self._error("tables.ambiguous_column", name=name, columns=both)
-            if found:
-                return found[0]
-        return None
+        matches = chain(
+            (
+                names.find(spelling, self._rivals(name, spelling))
+                for spelling, names in product(spellings, self._names)
+            ),
+            (self._in_other_unit(name, spelling) for spelling in spellings),
+        )
+        found = next(filter(None, matches), [])
+        if len(found) > 1:
+            both = listing(f"{index + 1} ('{self.headers[index]}')" for index in found)
+            raise self._error("tables.ambiguous_column", name=name, columns=both)
+        return found[0] if found else None
+
+    def unit_of(self, name: str) -> str | None:
+        """The unit in which a file's column is used: the config's, or the main file's."""
+        return self._units.get(name) or units.split_header(self._training_header(name))[1]
+
+    def header_units(self) -> dict[str, str]:
+        """The unit in the header of each required column that has one."""
+        given = {name: self._split_headers[index][1] for name, index in self.required.items()}
+        return {name: unit for name, unit in given.items() if unit and name not in self.derive}
 
     def has(self, name: str) -> bool:
         return all(self.find(source) is not None for source in self.sources(name))
@@ -127,6 +151,13 @@ class Columns:
             if index is None:
                 raise self._absent(source, name, key)
             self.required[source] = index
+            self.refuse_uncalculated(source)
+
+    def refuse_uncalculated(self, name: str) -> None:
+        if self.sheet.delimiter is None:
+            rows = np.flatnonzero(self.sheet.columns[self._index(name)] == UNCALCULATED)
+            if len(rows):
+                raise self.cell_error(name, rows[0], "tables.uncalculated")
 
     def require_distinct(self, names: Iterable[str]) -> None:
         """Checks that no column serves two inputs, unless one did in the training table."""
@@ -215,6 +246,10 @@ class Columns:
             if (headers := self._keys_used.get(key))
         ]
 
+    def unit_notes(self) -> list[Message]:
+        """What was converted so far, and what was not."""
+        return list(self._unit_notes)
+
     def has_decimal_commas(self) -> bool:
         """Whether the comma is the decimal mark, by the key or in a column read so far."""
         return self.origin.reading.decimal == "," or "decimal_commas" in self._keys_used
@@ -229,11 +264,28 @@ class Columns:
         """Names that differ from a spelling as `H` does from `h`, and mean another column."""
         if self.is_main:
             return []
-        key, header = match_key(spelling), self._training_header(name)
+        key, header = header_key(spelling), self._training_header(name)
         return [
             other
             for other, other_key in self._config_names.items()
             if other_key == key and header not in (other, self._training_header(other))
+        ]
+
+    def _in_other_unit(self, name: str, spelling: str) -> list[int]:
+        """The columns whose header differs from a spelling only by its unit."""
+        if not (unit := self.unit_of(name)):
+            return []
+        bare = units.split_header(spelling)[0]
+        # Short symbols differ by their case: `D (m)` is not `d (mm)`.
+        key = header_key if len(bare) > 2 else str
+        others = {header_key(self._training_header(other)) for other in self._config_names}
+        others -= {header_key(name), header_key(self._training_header(name))}
+        return [
+            index
+            for index, (stem, given) in enumerate(self._split_headers)
+            if key(stem) == key(bare)
+            and header_key(self.headers[index]) not in others
+            and (units.comparable(given, unit) if given else not self.is_main)
         ]
 
     def _index(self, name: str) -> int:
@@ -247,7 +299,7 @@ class Columns:
         if name not in list(self.derive)[:before]:
             return False
         # A column that bears the name of a formula's input is that input, and never a result.
-        if self.is_main or match_key(name) in self._raw_keys or self.find(name) is None:
+        if self.is_main or header_key(name) in self._raw_keys or self.find(name) is None:
             return True
         return all(self.find(source) is not None for source in self._formula_sources(name))
 
@@ -264,6 +316,7 @@ class Columns:
             return self._read(name, rows)
         if name not in self._derived:
             self._derived[name] = self._compute(name, rows)
+            self._check_limits(name, rows, self._derived[name])
         return self._derived[name]
 
     def _compute(self, name: str, rows: np.ndarray) -> np.ndarray:
@@ -292,21 +345,59 @@ class Columns:
                 values[position] = read(cells[rows[position]])
             except Unreadable as error:
                 raise self._unreadable(name, rows[position], error) from None
-        values[np.isin(values, plain_numbers(self.origin.reading.missing, "."))] = np.nan
+        gaps = [*self.origin.reading.missing, *self.origin.reading.missing_numbers]
+        values[np.isin(values, plain_numbers(gaps, "."))] = np.nan
         commas = ["decimal_commas"] if mark == "," else []
         for key in [*reader.keys_used, *commas]:
             self._keys_used.setdefault(key, {})[self.headers[index]] = None
+        values = self._converted(name, index, values)
+        if name not in self._replaced:
+            self._check_limits(name, rows, values)
         return values
+
+    def _converted(self, name: str, index: int, values: np.ndarray) -> np.ndarray:
+        stated = None if self.is_main else self.origin.reading.units.get(name)
+        source, target = stated or self._split_headers[index][1], self.unit_of(name)
+        about: dict[str, Any] = {"header": self.headers[index], "source": source, "target": target}
+        if not target:
+            if stated:
+                raise ConfigKeyError(self.origin.key("units"), "units.no_target", name=name)
+        elif not source:
+            if units.split_header(self._training_header(name))[1] and self.sheet.lines[0]:
+                self._unit_notes[Message("units.assumed", **about)] = None
+        elif not units.comparable(source, target):
+            if stated:
+                raise ConfigKeyError(self.origin.key("units"), "units.unknown", **about)
+            self._unit_notes[Message("units.not_compared", **about)] = None
+        elif not units.spelt_alike(source, target):
+            try:
+                values = units.convert(values, source, target)
+            except units.OtherDimension:
+                code = "units.main_other_dimension" if self.is_main else "units.other_dimension"
+                raise self._error(code, name=name, **about) from None
+            self._unit_notes[Message("units.converted", **about)] = None
+        return values
+
+    def _check_limits(self, name: str, rows: np.ndarray, values: np.ndarray) -> None:
+        low, high = self._limits.get(name, (None, None))
+        ends = (("units.below_limit", low, np.less), ("units.above_limit", high, np.greater))
+        for code, limit, is_beyond in ends:
+            if limit is not None and len(beyond := np.flatnonzero(is_beyond(values, limit))):
+                found = {"name": name, "value": values[beyond[0]], "limit": limit}
+                raise self.cell_error(name, rows[beyond[0]], code, **found)
 
     def _unreadable(self, name: str, row: int, error: Unreadable) -> CellError:
         found = self.cell_error(name, row, error.code, **error.arguments)
         problem, cells = found.problem, self.sheet.columns[self._index(name)]
         if error.key in ("missing", "strip") and not mostly_numeric(cells):
             problem = Message("tables.or_categorical", problem=problem, name=name)
-        elif error.key == "missing" and self.sheet.lines[row]:
+            return CellError(found.place, found.cell, problem)
+        if error.key == "missing" and self.sheet.lines[row]:
             line, section = self.sheet.lines[row], self.origin.section
             problem = Message("tables.or_skip_line", problem=problem, section=section, line=line)
-        return CellError(found.place, found.cell, problem, error.key)
+        return CellError(
+            found.place, found.cell, problem, error.key, error.arguments.get("mark", "")
+        )
 
     def _absent(self, source: str, name: str, key: str | None) -> InputError:
         header = self.origin.reading.columns.get(source, source)
@@ -315,6 +406,10 @@ class Columns:
             hint = Message("tables.column_taken", name=rivals[0])
         layout_key = self.origin.key("delimiter" if len(self.headers) == 1 else "header_lines")
         fix = Message("tables.fix_column", section=self.origin.section, key=layout_key)
+        if not self.sheet.header.rows:
+            fix = Message("tables.fix_no_header", fix=fix)
+        elif header_key(header) in (header_key(stem) for stem, _ in self._split_headers):
+            fix = Message("tables.fix_unit", name=source, fix=fix)
         code = "tables.no_column" if source == name else "tables.no_input_column"
         problem = Message(code, file=self.origin.name, header=header, name=name, hint=hint, fix=fix)
         if key is None:

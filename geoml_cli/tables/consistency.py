@@ -1,14 +1,30 @@
-"""Contradictions among the `data` keys, found before any file is read."""
+"""Contradictions among the `data` keys, and names that they may not hold."""
 
 from collections import Counter
 
 from geoml_cli import limits
 from geoml_cli.config.data_schema import Data
 from geoml_cli.errors import ConfigKeyError
+from geoml_cli.section import Task
+from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.read.cells import Names, tidy
 from geoml_cli.text import suggestion
 
 MOST_FORMULAS = 100
+
+
+def check_limit_names(main: Columns, data: Data, task: Task) -> None:
+    """A limit under another spelling than the config's would never be applied."""
+    labels = {*data.categorical, data.group, data.id}
+    if task == "classification":
+        labels.add(data.target)
+    unused = [header for index, header in enumerate(main.headers) if index not in main.used]
+    unused += [name for name in data.columns if name not in main.required]
+    valid = [name for name in (*main.required, *data.derive, *unused) if name not in labels]
+    for name in data.limits:
+        if name not in valid:
+            key, hint = f"data.limits.{name}", suggestion(name, filter(None, valid))
+            raise ConfigKeyError(key, "units.not_a_number_column", name=name, hint=hint)
 
 
 def check_keys(data: Data) -> None:
@@ -22,6 +38,14 @@ def check_keys(data: Data) -> None:
         if name not in data.features:
             hint = suggestion(name, data.features)
             raise ConfigKeyError("data.categorical", "tables.not_a_feature", name=name, hint=hint)
+    numeric = [name for name in data.features if name not in data.categorical]
+    for name in data.monotone:
+        if name not in numeric:
+            key, hint = f"data.monotone.{name}", suggestion(name, numeric)
+            raise ConfigKeyError(key, "units.not_a_number_feature", name=name, hint=hint)
+    for name, (low, high) in data.limits.items():
+        if low is not None and high is not None and low > high:
+            raise ConfigKeyError(f"data.limits.{name}", "units.limits_order", low=low, high=high)
     if len(data.derive) > MOST_FORMULAS:
         raise ConfigKeyError("data.derive", "tables.too_many_formulas", most=MOST_FORMULAS)
     if data.task == "regression" and (data.classes or data.relabel):

@@ -26,6 +26,9 @@ _CLOSENESS = 0.2
 _FALSE_SHARE = 0.1
 _SIGNIFICANCE = 0.01
 _FEW_ROWS = 500
+# Beyond this many rows the search is bounded, so that its time grows with the rows and no faster.
+_MANY_ROWS = 10_000
+_SAMPLED_ROWS = 3_000
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,11 @@ def _near_pairs(columns: np.ndarray, is_category: tuple[bool, ...]) -> np.ndarra
         if all((np.abs(few - point).max(axis=1) <= reach).sum() == 1 for point in few):
             return none
     points = np.column_stack(list(map(_positions, columns, is_category)))
+    if len(candidates) > _MANY_ROWS:
+        # If a sample holds no copy, they are too rare to move a score.
+        sample = candidates[:: len(candidates) // _SAMPLED_ROWS]
+        if not _agree(columns, _close_pairs(points, sample, reach)[0]).any():
+            return none
     pairs, chances = _close_pairs(points, candidates, reach)
     agree = _agree(columns, pairs)
     return pairs[agree][_beyond_chance(chances[agree], count)]
@@ -100,7 +108,13 @@ def _positions(
 ) -> np.ndarray:
     """Each value's place from 0 to 1 among the column's distinct values, which no unit, offset
     or skew distorts. Gaps and categories lie out of reach of all but their like."""
-    levels, values = np.unique(values[~np.isnan(values)]), values[rows]
+    levels = values[~np.isnan(values)]
+    if len(levels) > _MANY_ROWS:
+        # Most distinct values of a long, skewed column lie in its tail, and would crowd the rows
+        # into one corner. Its percentiles spread them evenly.
+        ordered = np.sort(levels)
+        levels = ordered[np.linspace(0, len(ordered) - 1, 101).astype(int)]
+    levels, values = np.unique(levels), values[rows]
     known = ~np.isnan(values)
     if is_category or not known.any():
         return np.where(known, values, -1)
@@ -144,8 +158,10 @@ def _close_pairs(
     """Pairs much closer than their surroundings, and the chance of so close a neighbour."""
     from scipy.spatial import KDTree
 
-    tree = KDTree(points)
-    sample = points[np.lexsort(points.T)[:: len(points) // 200 + 1]]
+    tree = KDTree(points, balanced_tree=len(points) <= _MANY_ROWS)
+    # Sorting all of a long table would take as long as the search.
+    order = np.lexsort(points.T) if len(points) <= _MANY_ROWS else np.arange(len(points))
+    sample = points[order[:: len(points) // 200 + 1]]
     inner, outer = tree.query(sample, [_NEIGHBOURS + 1, 2 * _NEIGHBOURS + 1], p=np.inf)[0].T
     # Twice the neighbours take 2 ** (1 / dimensions) times the distance. Related columns span
     # fewer dimensions than their number, which makes close rows likelier.
@@ -179,6 +195,8 @@ def _chance_by_column(
 ) -> np.ndarray:
     """The chance that a row nearby, or any in the table, is as close in every column. Sharing a
     value says little where many rows have it, as with gaps, coarse columns and series of tests."""
+    if not len(pairs):
+        return np.empty(0)
     is_other = (neighbours < len(points)) & (neighbours != pairs[:, 1:])
     nearby, anywhere = np.ones((2, len(pairs)))
     for column in points.T:

@@ -1,5 +1,6 @@
 """From the `data` keys to the table that a run uses."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,9 +14,9 @@ from geoml_cli.errors import ConfigKeyError
 from geoml_cli.messages import Message
 from geoml_cli.section import Task
 from geoml_cli.tables import catalogue
-from geoml_cli.tables.cases import Cases, read_cases
+from geoml_cli.tables.cases import Cases, read_cases, site_name
 from geoml_cli.tables.columns import Columns, wanted_headers
-from geoml_cli.tables.consistency import check_keys
+from geoml_cli.tables.consistency import check_keys, check_limit_names
 from geoml_cli.tables.labels import encode, in_order, unify
 from geoml_cli.tables.new_rows import NewRows, load_new_rows, new_rows_from_values
 from geoml_cli.tables.read.cells import Names, mostly_numeric
@@ -25,7 +26,7 @@ from geoml_cli.tables.read.sheet import Sheet, read_sheet
 from geoml_cli.tables.summary_rows import find_summary_rows
 from geoml_cli.tables.table import DroppedRow, Source, Table, as_column, make_table
 from geoml_cli.tables.target import infer_task
-from geoml_cli.text import listing
+from geoml_cli.text import listing, suggestion
 
 __all__ = ["FRAME_READING", "Loaded", "NewRows", "load", "load_new_rows", "new_rows_from_values"]
 
@@ -47,6 +48,10 @@ class Loaded:
     decimal_commas: bool = False
     # The main file's other columns, for findings: floats, or text in an array of objects.
     unused: dict[str, np.ndarray] = field(default_factory=dict)
+    # `data.units`, and the unit in the main file's header for any other column in use.
+    units: dict[str, str] = field(default_factory=dict)
+    # Those of the notes that tell of units, which every command shows.
+    unit_notes: tuple[Message, ...] = ()
 
 
 def load(
@@ -56,7 +61,7 @@ def load(
     impute: bool = False,
     frame: pd.DataFrame | None = None,
 ) -> Loaded:
-    """Reads the table, or `frame` in its place, and a test file.
+    """Reads the table, or `frame` in its place, then the tables of `data.more` and a test file.
 
     With `impute`, a missing feature is NaN and not an error.
     """
@@ -64,12 +69,14 @@ def load(
     source, main = open_main(data, frame)
     _require_columns(main, data, source)
     headers = {name: main.headers[index] for name, index in main.required.items()}
-    resolved = data.model_copy(update={"derive": _in_one_spelling(main, data)})
+    units = main.header_units() | data.units
+    resolved = data.model_copy(update={"derive": _in_one_spelling(main, data), "units": units})
     if resolved.derive != main.derive:
         main = Columns(main.sheet, resolved)
         _require_columns(main, resolved, source)
     summaries = find_summary_rows(main)
-    task = infer_task(main, data, np.arange(len(main.sheet) - len(summaries)))
+    task = infer_task(main, data, np.delete(np.arange(len(main.sheet)), list(summaries)))
+    check_limit_names(main, data, task)
     files = [read_cases(source, main, data, task, summaries, impute=impute)]
     for origin, stem, is_test in _other_files(data, test):
         source = _read_source(origin, stem, is_test=is_test)
@@ -84,8 +91,11 @@ def load(
     dropped: list[DroppedRow] = []
     origins, offset = [], 0
     for cases in files:
-        dropped += (replace(row, row=row.row + offset) for row in cases.dropped)
-        origins.append(cases.origins.assign(row=cases.origins["row"] + offset))
+        named = {"file": _file_name(cases)} if data.more else {}
+        dropped += (
+            replace(row, row=row.row + offset, file=named.get("file")) for row in cases.dropped
+        )
+        origins.append(cases.origins.assign(row=cases.origins["row"] + offset, **named))
         offset += len(cases.rows) + len(cases.dropped)
     return Loaded(
         table=_join(files, pd.concat(origins).set_index("row"), data, task),
@@ -95,6 +105,10 @@ def load(
         derive=dict(main.derive),
         decimal_commas=main.has_decimal_commas(),
         unused=_unused([cases for cases in files if not cases.source.is_test]),
+        units=units,
+        unit_notes=tuple(
+            _of_file(note, cases, data) for cases in files for note in cases.columns.unit_notes()
+        ),
     )
 
 
@@ -126,6 +140,14 @@ def _in_one_spelling(main: Columns, data: Data) -> dict[str, str]:
 
 def _other_files(data: Data, test: Reading | None) -> Iterator[tuple[Origin, str, bool]]:
     """Each further file, its name in the run folder, and whether it is the test file (last)."""
+    for index, reading in enumerate(data.more):
+        section = f"data.more.{index}"
+        if reading.path is None:
+            raise ConfigKeyError(f"{section}.path", "tables.path_needed")
+        # A rerun reads the stored copy, which must keep its name.
+        name = re.sub(r"^more\d+_", "", re.sub(r"\W", "_", Path(reading.path).stem))[:40]
+        origin = Origin(str(Path(reading.path)), _inherit(reading, data), section)
+        yield origin, f"more{index + 1}_{name}", False
     if test is not None:
         if test.path is None:
             raise ConfigKeyError("split.path", "tables.path_needed")
@@ -143,10 +165,10 @@ def _read_sheet(source: Source, origin: Origin, data: Data) -> Sheet:
     return read_sheet(source.content, origin, wanted)
 
 
-def _inherit(test: Reading, data: Data) -> Reading:
-    """A mark such as -999 means the same in the test file, unless that file has its own."""
-    shared = {key: getattr(test, key) or getattr(data, key) for key in MEANING_KEYS}
-    return test.model_copy(update=shared)
+def _inherit(reading: Reading, data: Data) -> Reading:
+    """A mark such as -999 means the same in another file, unless that file has its own."""
+    shared = {key: getattr(reading, key) or getattr(data, key) for key in MEANING_KEYS}
+    return reading.model_copy(update=shared)
 
 
 def _require_columns(columns: Columns, data: Data, source: Source) -> None:
@@ -168,9 +190,20 @@ def _require_columns(columns: Columns, data: Data, source: Source) -> None:
             )
     if not main:
         columns.require_distinct(data.features)
-    for key, label in (("group", data.group), ("id", data.id)):
-        if label is not None and (not source.is_test or columns.has(label)):
-            columns.require(label, f"data.{key}")
+        known = dict.fromkeys(used for _, name in named for used in (name, *columns.sources(name)))
+        for name in columns.origin.reading.units:
+            if name not in known and name not in data.units:
+                key, hint = columns.origin.key("units"), suggestion(name, known)
+                raise ConfigKeyError(key, "units.not_a_number_column", name=name, hint=hint)
+    if data.id is not None and (main or columns.has(data.id)):
+        columns.require(data.id, "data.id")
+    if data.group is None:
+        return
+    if columns.has(data.group) or (main and site_name(columns) is None):
+        columns.require(data.group, "data.group")
+    elif not source.is_test and site_name(columns) is None:
+        found = {"file": columns.origin.name, "name": data.group, "section": columns.origin.section}
+        raise ConfigKeyError(source.key, "tables.no_site", **found)
 
 
 def _refuse_use_of_target(columns: Columns, data: Data, derived: str) -> None:
@@ -186,7 +219,7 @@ def _check_row_counts(files: list[Cases]) -> None:
     training_rows = sum(len(cases.rows) for cases in files if not cases.source.is_test)
     for cases in files:
         count, fewest = (
-            (len(cases.rows), 1) if cases.source.is_test else (training_rows, FEWEST_ROWS)
+            (training_rows, FEWEST_ROWS) if cases.columns.is_main else (len(cases.rows), 1)
         )
         if count < fewest:
             reasons = listing(dict.fromkeys(row.reason for row in cases.dropped), 3)
@@ -249,11 +282,21 @@ def _encode_target(
     return encode(labels, classes).astype(np.intp), classes
 
 
+def _file_name(cases: Cases) -> str:
+    return cases.source.path.name
+
+
+def _of_file(note: Message, cases: Cases, data: Data) -> Message:
+    if cases.source.is_test:
+        return Message("tables.test_file_note", note=note)
+    return Message("text.at", place=_file_name(cases), problem=note) if data.more else note
+
+
 def _notes(files: list[Cases], data: Data, headers: dict[str, str]) -> Iterator[Message]:
     labels: set[str] = set()
     for cases in files:
         for note in (*cases.columns.sheet.notes, *cases.columns.notes()):
-            yield Message("tables.test_file_note", note=note) if cases.source.is_test else note
+            yield _of_file(note, cases, data)
         if data.relabel and not cases.source.is_test:
             labels.update(cases.columns.texts(data.target, cases.rows))
     found = Names.of(labels)
@@ -277,4 +320,6 @@ def _unused(files: list[Cases]) -> dict[str, np.ndarray]:
                 values = columns.plain(index) if mostly_numeric(cells) else cells
                 part[columns.headers[index]] = values[cases.rows]
         parts.append(part)
-    return _concatenate(parts)
+    shared = _concatenate(parts)
+    # A column of numbers in one table and of text in another cannot be examined as either.
+    return {n: v for n, v in shared.items() if all(part[n].dtype == v.dtype for part in parts)}

@@ -1,6 +1,6 @@
 """Rows to predict: their features, read as the training table's were."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class NewRows:
     cells: list[list[str]]
     # Laid out as `Table.X`. A category that training did not have is -1.
     X: np.ndarray
-    # The lines below the header that were not taken as rows, which the user must be told.
+    # The lines that were not taken as rows, and conversions, which the user must be told.
     skipped: tuple[Message, ...] = ()
     # As `Table.inputs`.
     inputs: dict[str, np.ndarray] = field(default_factory=dict)
@@ -46,10 +46,12 @@ def load_new_rows(
     impute: bool,
     decimal_commas: bool = False,
     frame: pd.DataFrame | None = None,
+    used: Collection[str] | None = None,
 ) -> NewRows:
     """Reads the file of `reading`, or else `frame`. No incomplete or summary row is dropped.
 
-    `data.derive` and `decimal_commas` are those of the training table's `Loaded`.
+    `data.derive` and `decimal_commas` are those of the training table's `Loaded`. Only the features
+    that the model has `used` are read, by default all. The others are NaN.
     """
     if frame is None:
         path = Path(reading.path or "")
@@ -59,10 +61,11 @@ def load_new_rows(
     wanted = wanted_headers(data.features, data.derive, data.columns, reading.columns)
     sheet = read_sheet(content, origin, wanted)
     columns = Columns(sheet, data, main=False, decimal_commas=decimal_commas)
-    _require_features(columns, data)
+    needed = _only(data, used)
+    _require_features(columns, needed)
     known = [label for labels in categories.values() for label in labels]
     refused = summary_rows.find_among_new_rows(columns, known)
-    return _new_rows(columns, data, categories, impute, refused)
+    return _new_rows(columns, data, needed, categories, impute, refused)
 
 
 def new_rows_from_values(
@@ -71,8 +74,9 @@ def new_rows_from_values(
     categories: Categories,
     *,
     impute: bool,
+    used: Collection[str] | None = None,
 ) -> NewRows:
-    """One row from values typed on the command line."""
+    """One row from values typed on the command line. Only `used` features need a value."""
     for name, value in values.items():
         if "," in value and looks_numeric(value):
             raise InputError("tables.value_comma", name=name, value=value)
@@ -82,14 +86,20 @@ def new_rows_from_values(
     sheet = Sheet(Origin("--value", reading), header, cells, np.array([1]))
     columns = Columns(sheet, data, main=False)
     _refuse_unknown_names(columns, data)
-    for name in data.features:
+    needed = _only(data, used)
+    for name in needed.features:
         if not columns.has(name):
             lacking = next(s for s in columns.sources(name) if columns.find(s) is None)
             raise InputError("tables.value_missing", name=lacking, given=listing(values))
-    _require_features(columns, data)
+    _require_features(columns, _only(data, list(filter(columns.has, data.features))))
     if unused := [name for index, name in enumerate(values) if index not in columns.used]:
         raise InputError("tables.value_unused", name=unused[0])
-    return _new_rows(columns, data, categories, impute, refused={})
+    return _new_rows(columns, data, needed, categories, impute, refused={})
+
+
+def _only(data: Data, used: Collection[str] | None) -> Data:
+    features = [name for name in data.features if used is None or name in used]
+    return data.model_copy(update={"features": features})
 
 
 def _refuse_unknown_names(columns: Columns, data: Data) -> None:
@@ -110,11 +120,16 @@ def _require_features(columns: Columns, data: Data) -> None:
 
 
 def _new_rows(
-    columns: Columns, data: Data, categories: Categories, impute: bool, refused: dict[int, Message]
+    columns: Columns,
+    data: Data,
+    needed: Data,
+    categories: Categories,
+    impute: bool,
+    refused: dict[int, Message],
 ) -> NewRows:
     sheet = columns.sheet
     rows = np.delete(np.arange(len(sheet)), list(refused))
-    values = read_features(columns, data, rows)
+    values = read_features(columns, needed, rows)
     if not impute:
         refuse_gaps(columns, rows, values, Message("tables.fix_new_row"))
     for name in data.categorical:
@@ -126,12 +141,13 @@ def _new_rows(
         padded[rows] = column
         return padded
 
-    inputs = columns.inputs(data.features, rows)
+    inputs = columns.inputs(needed.features, rows)
+    unread = np.full(len(rows), np.nan)
     return NewRows(
         header=columns.headers,
         cells=sheet.cells.to_numpy().tolist(),
-        X=np.column_stack([in_all_rows(column) for column in values.values()]),
-        skipped=tuple(sheet.skipped),
+        X=np.column_stack([in_all_rows(values.get(name, unread)) for name in data.features]),
+        skipped=(*sheet.skipped, *columns.unit_notes()),
         inputs={name: in_all_rows(column) for name, column in inputs.items()},
         refused=refused,
     )

@@ -1,7 +1,7 @@
 """Rows that sum up other rows and are not cases."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import islice
 
 import numpy as np
@@ -21,14 +21,117 @@ _LABEL = re.compile(
 )
 # As spreadsheets label the sum of a group: `Site A Total`.
 _GROUP_TOTAL = re.compile(r".+(\s(sub-?)?total|[合总小]计|汇总)", re.IGNORECASE)
+_TOTAL = re.compile(r"totals?[.:]?$|[合总小]计|汇总|总和")
+_LABEL_PARTS = [
+    "tot",
+    "sum",
+    "mea",
+    "av",
+    "med",
+    "min",
+    "max",
+    "sd",
+    "std",
+    "dev",
+    "计",
+    "总",
+    "均",
+    "最",
+    "中位",
+    "差",
+]
+_LABEL_COLUMNS = 3
+_MOST_SUSPECTS = 300
+_STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "median": np.median,
+    "minimum": np.min,
+    "maximum": np.max,
+    "deviation": lambda values: values.std(ddof=1),
+}
 _EXTREME = re.compile(r"m(in|ax)|最")
 _DEVIATION = re.compile(r"sd|std?\.?")
 
 
 def find_summary_rows(columns: Columns) -> dict[int, Message]:
-    """The positions of the summary rows at the foot, each with the reason to drop it."""
+    """The positions of a training table's summary rows, each with the reason to drop it."""
     if columns.origin.reading.keep_summary_rows:
         return {}
+    foot = _at_the_foot(columns)
+    return dict(sorted((_among_the_cases(columns, len(columns.sheet) - len(foot)) | foot).items()))
+
+
+def _among_the_cases(columns: Columns, end: int) -> dict[int, Message]:
+    """Subtotals and the like, above row `end`. `Average` may also name a case or a rock class, so
+    any label but a total's needs numbers that bear it out."""
+    sheet = columns.sheet
+    labels = {row: label for row, label in _labelled_rows(sheet).items() if row < end}
+    if 3 * len(labels) > end:
+        labels = {}
+    # An unlabelled summary shows by its place on top, or by lacking the name that cases have.
+    unnamed = np.flatnonzero(sheet.columns[0][:end] == "").tolist()
+    suspects = sorted({*labels, *(unnamed if 4 * len(unnamed) <= end else ())})[:_MOST_SUSPECTS]
+    numeric = (i for i, cells in enumerate(sheet.columns) if mostly_numeric(cells))
+    indices = list(islice(numeric, _COMPARED_COLUMNS))
+    cases = np.delete(np.arange(end), suspects)
+    sections = np.searchsorted(suspects, cases)
+    found = {}
+    for row in sorted({0, *suspects}):
+        at = np.searchsorted(cases, row)
+        beside = [cases[sections == section] for section in sections[max(at - 1, 0) : at + 1]]
+        statistics = (
+            _statistic(columns, indices, row, rows, row in labels) for rows in [cases, *beside]
+        )
+        sign = next(filter(None, statistics), None)
+        if row in labels and (sign or _TOTAL.search(match_key(labels[row]))):
+            sign = Message("tables.summary_label", label=labels[row])
+        if sign:
+            found[row] = _reason(sign)
+    return found
+
+
+def _labelled_rows(sheet: Sheet) -> dict[int, str]:
+    labelled: dict[int, str] = {}
+    for cells in sheet.columns[:_LABEL_COLUMNS]:
+        # One search of the whole column spares nearly every table a look at each cell.
+        text = "".join(cells).lower()
+        if any(part in text for part in _LABEL_PARTS):
+            labels = [label for label in set(cells) if _is_label(label.strip())]
+            labelled |= {
+                row: tidy(cells[row]) for row in np.flatnonzero(np.isin(cells, labels)).tolist()
+            }
+    return labelled
+
+
+def _statistic(
+    columns: Columns, indices: list[int], row: int, others: np.ndarray, labelled: bool
+) -> Message | None:
+    """The statistic of the `others` that a row holds in most of its numbers."""
+    others = others[others != row]
+    if len(others) < _FEWEST_ROWS_ABOVE:
+        return None
+    statistics = _STATISTICS if labelled else {name: _STATISTICS[name] for name in ("sum", "mean")}
+    agreeing: dict[str, list[float]] = {name: [] for name in statistics}
+    compared = 0
+    for index in indices:
+        value, values = columns.plain(index)[row], columns.plain(index)[others]
+        values = values[~np.isnan(values)]
+        if np.isnan(value) or len(values) < 2 or not np.ptp(values):
+            continue
+        compared += 1
+        rounding = max(_half_step(columns.sheet.columns[index][row]), np.ptp(values) / 1000)
+        for name, statistic in statistics.items():
+            if abs(statistic(values) - value) <= rounding:
+                agreeing[name].append(np.log10(max(np.ptp(values) / (2 * rounding), 1)))
+    for name, digits in agreeing.items():
+        # A case can equal a rounded statistic by chance, so an unlabelled row needs more digits.
+        if 4 * len(digits) >= 3 * compared and sum(digits) >= (1 if labelled else 5):
+            return Message(f"tables.statistic_{name}")
+    return None
+
+
+def _at_the_foot(columns: Columns) -> dict[int, Message]:
     sheet, total = columns.sheet, len(columns.sheet)
     starts = range(max(_FEWEST_ROWS_ABOVE, total - _LONGEST_BLOCK), total)
     if not starts:
@@ -68,7 +171,7 @@ def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[i
         for row in np.flatnonzero(labelled).tolist()
         if _fits_label(columns, row, match_key(openers[row]), ~labelled)
     }
-    for row, reason in find_summary_rows(columns).items():
+    for row, reason in _at_the_foot(columns).items():
         sign = reason.arguments["sign"].code
         # A worst case equals the extremes of the others by design, and is still a case.
         is_extreme = sign in ("tables.statistic_minimum", "tables.statistic_maximum")

@@ -30,6 +30,8 @@ class DroppedRow:
     row: int
     line: int
     reason: Message
+    # The file's name, where the run has several tables of cases.
+    file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class Table:
 
     # The features, then the target. Categories and classes are categorical, and the rest floats.
     frame: pd.DataFrame
-    # For each row: `in_test_file`, its `source` (a stored name) and `line` there if it was read
-    # from a file, and its `id` and `group` where the config names them.
+    # For each row: `in_test_file`, its `source` (a stored name) and `line` there, and its `id` and
+    # `group` where the config names them. With `data.more`, `file` is the source's own name.
     origins: pd.DataFrame
     # The file's columns behind the derived features, before any formula. NaN where missing, and
     # where a test file gave the derived column instead.
@@ -141,6 +143,11 @@ class Table:
 
     def row_numbers(self, positions: np.ndarray | list[int]) -> tuple[int, ...]:
         return tuple(self.rows[positions].tolist())
+
+    def places(self, positions: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns `file` and `line` for these rows, if the run has several tables of cases."""
+        names = ("file", "line") if "file" in self.origins else ()
+        return {name: self.origins[name].to_numpy()[positions] for name in names}
 
     def sites(self, positions: np.ndarray) -> np.ndarray | None:
         return self.origins["group"].to_numpy()[positions] if "group" in self.origins else None

@@ -3,13 +3,23 @@
 Each kind of finding is a module with a function `find(subject)`, listed in `KINDS`.
 """
 
+from dataclasses import replace
+
+import numpy as np
+
+from geoml_cli.messages import Message
 from geoml_cli.tables.findings import (
     copied_rows,
+    dominant_rows,
     dropped_rows,
+    exchanged,
     leaks,
+    misread_columns,
     names,
+    other_scale,
     outliers,
     oversampling,
+    shared_cases,
     small_classes,
     useless_columns,
 )
@@ -20,7 +30,12 @@ from geoml_cli.tables.table import Finding
 KINDS = (
     dropped_rows,
     leaks,
+    other_scale,
+    exchanged,
+    dominant_rows,
     useless_columns,
+    misread_columns,
+    shared_cases,
     copied_rows,
     oversampling,
     small_classes,
@@ -33,4 +48,28 @@ def findings(loaded: Loaded, folds: int | None) -> list[Finding]:
     """Every finding, the serious ones first. `folds` is the number that classes must fill."""
     subject = Subject(loaded, folds)
     found = [finding for kind in KINDS for finding in kind.find(subject)]
+    # An exchange also puts each of its columns on another scale, which needs no second finding.
+    exchanges = [finding for finding in found if finding.kind == "exchanged"]
+    found = [finding for finding in found if not any(_follows(finding, f) for f in exchanges)]
+    if "file" in subject.table.origins:
+        found = [_with_lines(finding, subject) for finding in found]
     return sorted(found, key=lambda finding: not finding.serious)
+
+
+def _follows(finding: Finding, cause: Finding) -> bool:
+    return (
+        finding.kind == "mixed_units"
+        and finding.columns[0] in cause.columns
+        and 2 * len(set(finding.rows) & set(cause.rows)) > len(finding.rows)
+    )
+
+
+def _with_lines(finding: Finding, subject: Subject) -> Finding:
+    """Row numbers run on through several tables, so alone they would not lead to the row."""
+    positions = np.flatnonzero(np.isin(subject.table.rows, finding.rows))
+    if not len(positions) or finding.kind == "shared_cases" or "lines" in finding.message.arguments:
+        return finding
+    lines = subject.lines(positions)
+    return replace(
+        finding, message=Message("findings.see_lines", finding=finding.message, lines=lines)
+    )

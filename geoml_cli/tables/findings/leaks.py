@@ -13,12 +13,19 @@ from geoml_cli.tables.table import Finding, Table
 
 _FEWEST_ROWS = 20
 _SAMPLED_ROWS = 2_000
+# A leak may show in only this share of the rows, with gaps in the rest.
+_LEAST_KNOWN = 0.2
+# Products are screened on this many rows, and the best few are then judged on all.
+_SCREENED_ROWS, _SHORTLIST = 120, 10
+# A product is judged by the spread between these quantiles, so typos do not hide it.
+_BULK = (0.15, 0.85)
 # The share of the errors of always guessing the commonest class that a leak removes.
 _CLASS_LEAK = 0.95
 _STRONG_COLUMN = 0.8
 # The share of variance explained: of the target's ranks by one column, of its log by a product.
 _RANK_LEAK = 0.99
-_PRODUCT_LEAK = 0.95
+_RANK_LEAK_WITHOUT_TYPOS = 0.998
+_PRODUCT_LEAK = 0.96
 # Products are sought among this many columns, those most correlated with the target.
 _FACTORS = {"regression": 24, "classification": 8}
 
@@ -50,6 +57,8 @@ def find(subject: Subject) -> Iterator[Finding]:
 def _finding(table: Table, names: tuple[str, ...], term: str, evidence: Message) -> Finding:
     used = set(names) <= set(table.features)
     advice = Message("findings.remove_leak" if used else "findings.avoid_leak")
+    if used and len(names) > 1 and table.classes:
+        advice = Message("findings.leak_or_criterion")
     code = "findings.leak_column" if len(names) == 1 else "findings.leak_product"
     message = Message(code, term=term, target=table.target, evidence=evidence, advice=advice)
     return Finding("leak", used, message, names)
@@ -59,17 +68,45 @@ def _single_leaks(
     table: Table, columns: dict[str, np.ndarray], y: np.ndarray
 ) -> Iterator[tuple[str, Message]]:
     for name, values in columns.items():
-        known = np.ones(len(y), bool) if values.dtype == object else ~np.isnan(values)
-        if known.sum() < max(_FEWEST_ROWS, len(y) / 2) or np.ptp(y[known]) == 0:
+        known = values != "" if values.dtype == object else ~np.isnan(values)
+        if known.sum() < _enough(y) or np.ptp(y[known]) == 0:
             continue
         if table.task == "classification":
-            right = _class_share(values[known], y[known])
-            if right:
+            if right := _class_share(values[known], y[known]):
                 yield name, Message("findings.gives_class", share=right)
-        elif values.dtype != object and np.ptp(values[known]) > 0:
-            correlation = pd.DataFrame({"x": values, "y": y}).corr("spearman").loc["x", "y"]
-            if correlation**2 >= _RANK_LEAK:
-                yield name, Message("findings.rank_correlation", correlation=correlation)
+            elif right := _recoded_share(values[known], y[known]):
+                yield name, Message("findings.follows_class", share=right)
+        elif values.dtype != object and (correlation := _rank_leak(values[known], y[known])):
+            yield name, Message("findings.rank_correlation", correlation=correlation)
+
+
+def _enough(y: np.ndarray) -> float:
+    return max(_FEWEST_ROWS, _LEAST_KNOWN * len(y))
+
+
+def _rank_leak(values: np.ndarray, y: np.ndarray) -> float | None:
+    """The rank correlation if it is that of a leak, with or without the 3% that fit worst."""
+    if not np.ptp(values):
+        return None
+    ranks = pd.DataFrame({"x": values, "y": y}).rank().to_numpy()
+    correlation = np.corrcoef(ranks.T)[0, 1]
+    if correlation**2 >= _RANK_LEAK:
+        return correlation
+    centred = ranks - ranks.mean(axis=0)
+    misfit = np.abs(centred[:, 0] - np.sign(correlation) * centred[:, 1])
+    bulk = ranks[misfit <= np.quantile(misfit, 0.97)]
+    if not np.ptp(bulk, axis=0).all():
+        return None
+    correlation = np.corrcoef(bulk.T)[0, 1]
+    return correlation if correlation**2 >= _RANK_LEAK_WITHOUT_TYPOS else None
+
+
+def _recoded_share(values: np.ndarray, y: np.ndarray) -> float | None:
+    """The share of rows whose value follows from the class, as in a coarser copy of the grades."""
+    levels, distinct = pd.factorize(values)
+    if len(distinct) > len(np.unique(y)) + 2:
+        return None
+    return _class_share(y.astype(object), levels)
 
 
 def _class_share(values: np.ndarray, y: np.ndarray, least: float = _CLASS_LEAK) -> float | None:
@@ -101,62 +138,97 @@ def _right_by_thresholds(counts: np.ndarray) -> int:
 
 def _product_leak(table: Table, columns: dict[str, np.ndarray], y: np.ndarray) -> Finding | None:
     """Products and ratios are sums and differences of logs."""
-    positive = {name: values for name, values in columns.items() if np.mean(values > 0) >= 0.95}
-    if len(positive) < 2:
+    logs = pd.DataFrame(
+        {
+            name: _log(values)
+            for name, values in columns.items()
+            if np.sum(values > 0) >= _enough(y) and np.sum(values > 0) >= 19 * np.sum(values <= 0)
+        }
+    )
+    if len(logs.columns) < 2:
         return None
-    names, X = list(positive), np.column_stack(list(positive.values()))
-    rows = (y > 0) if table.task == "regression" else np.ones(len(y), bool)
-    if np.mean((X > 0).all(axis=1)) < 0.5:  # too many gaps together: keep the complete columns
-        complete = np.flatnonzero((X > 0).all(axis=0))
-        names, X = [names[index] for index in complete], X[:, complete]
-    rows = rows & (X > 0).all(axis=1)
-    if len(names) < 2 or rows.sum() < max(_FEWEST_ROWS, len(y) / 2) or np.ptp(y[rows]) == 0:
-        return None
-    logs, y = np.log(X[rows]), y[rows]
-    target = np.log(y) if table.task == "regression" else y
-    chosen = _most_related(logs, target)[: _FACTORS[table.task]]
+    target = _log(y) if table.task == "regression" else y
+    with np.errstate(invalid="ignore", divide="ignore"):
+        strength = logs.corrwith(pd.Series(target)).abs()
+    strongest = set(strength.nlargest(_FACTORS[table.task]).index)
+    names = [name for name in logs if name in strongest]
     search = _measured_product if table.task == "regression" else _graded_product
-    found = search(logs[:, chosen], target)
+    found = search(logs[names].to_numpy(), target)
     if found is None:
         return None
-    powers = {names[index]: power for index, power in zip(chosen, found[0], strict=True) if power}
-    powers = {name: powers[name] for name in names if name in powers}
+    powers = {name: power for name, power in zip(names, found[0], strict=True) if power}
     return _finding(table, tuple(powers), _spell(powers), found[1])
 
 
-def _most_related(logs: np.ndarray, target: np.ndarray) -> np.ndarray:
-    centred = logs - logs.mean(axis=0)
-    strength = np.abs((target - target.mean()) @ centred) / (
-        np.linalg.norm(centred, axis=0) + 1e-12
-    )
-    return np.argsort(-strength, kind="stable")
+def _log(values: np.ndarray) -> np.ndarray:
+    return np.log(np.where(values > 0, values, np.nan))
 
 
 def _measured_product(logs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Message] | None:
     """The fewest columns, each to the power 1 or -1, whose product is proportional to y."""
-    covariance = np.cov(np.column_stack([logs, target]).T)
-    among, with_target, variance = covariance[:-1, :-1], covariance[-1, :-1], covariance[-1, -1]
-    # What one column explains by itself, which a product must clearly improve on.
-    unexplained = 1 - np.max(with_target**2 / (np.diag(among) + 1e-12)) / variance
-    for size in range(2, min(3, len(among)) + 1):
-        sets = np.array(list(combinations(range(len(among)), size)))
+    count = logs.shape[1]
+    fullest = np.argsort(np.isnan(logs).sum(axis=1) + count * np.isnan(target), kind="stable")
+    # Half are the rows with the fewest gaps, so that columns that are seldom filled meet too.
+    half = _SCREENED_ROWS // 2
+    screened = np.union1d(fullest[:half], np.arange(len(target))[:: len(target) // half + 1])
+    for size in range(2, min(3, count) + 1):
+        sets = np.array(list(combinations(range(count), size)))
         signs = np.array(list(product((1, -1), repeat=size)))
-        spread = np.einsum("si,cij,sj->cs", signs, among[sets[:, :, None], sets[:, None]], signs)
-        left = 1 + (spread - 2 * with_target[sets] @ signs.T) / variance
-        best, sign = np.unravel_index(left.argmin(), left.shape)
-        if left.min() <= min(1 - _PRODUCT_LEAK, unexplained / 2):
-            powers = np.zeros(len(among), int)
-            powers[sets[best]] = signs[sign]
+        sets, signs = np.repeat(sets, len(signs), axis=0), np.tile(signs, (len(sets), 1))
+        left = _unexplained(logs[screened], target[screened], sets, signs, _FEWEST_ROWS / 2)
+        best = np.argsort(left)[:_SHORTLIST]
+        left = _unexplained(logs, target, sets[best], signs[best], _enough(target))
+        chosen = best[left.argmin()]
+        if left.min() > 1 - _PRODUCT_LEAK:
+            continue
+        # A product must clearly improve on what one of its factors explains by itself.
+        alone = pd.DataFrame(np.column_stack([target, logs[:, sets[chosen]]])).corr("spearman")[0][
+            1:
+        ]
+        if left.min() <= (1 - alone.abs().max() ** 2) / 4:
+            powers = np.zeros(count, int)
+            powers[sets[chosen]] = signs[chosen]
             return powers, Message("findings.explains_variance", share=1 - left.min())
     return None
+
+
+def _unexplained(
+    logs: np.ndarray, target: np.ndarray, sets: np.ndarray, signs: np.ndarray, fewest: float
+) -> np.ndarray:
+    """The share of the target's variance that each product leaves, in the bulk of the rows.
+
+    `sets` and `signs` are products by factors. A product known in too few rows leaves all.
+    """
+    by_column = logs.T.astype(np.float32)
+    residuals = np.tile(target.astype(np.float32), (len(sets), 1))
+    for factor, sign in zip(sets.T, signs.T.astype(np.float32), strict=True):
+        residuals -= sign[:, None] * by_column[factor]
+    known = ~np.isnan(residuals)
+    spread = _bulk_spread(np.where(known, target.astype(np.float32), np.nan))
+    is_judged = (known.sum(axis=1) >= fewest) & (spread > 0)
+    return np.divide(_bulk_spread(residuals), spread, out=np.ones(len(sets)), where=is_judged) ** 2
+
+
+def _bulk_spread(values: np.ndarray) -> np.ndarray:
+    """For each line of values. Sorting puts gaps last, and is far quicker than `nanquantile`."""
+    last = (~np.isnan(values)).sum(axis=1, keepdims=True) - 1
+    ends = np.take_along_axis(np.sort(values), np.round(last * np.array(_BULK)).astype(int), 1)
+    return ends[:, 1] - ends[:, 0]
 
 
 def _graded_product(logs: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Message] | None:
     """Two columns whose product or ratio falls into one band per class."""
     # A column that nearly separates the classes will do so fully with some partner, by chance.
-    weak = [i for i, column in enumerate(logs.T) if not _class_share(column, y, _STRONG_COLUMN)]
+    known = ~np.isnan(logs.T)
+    weak = [
+        at
+        for at, rows in enumerate(known)
+        if not _class_share(logs[rows, at], y[rows], _STRONG_COLUMN)
+    ]
     for (first, second), sign in product(combinations(weak, 2), (1, -1)):
-        if right := _class_share(np.round(logs[:, first] + sign * logs[:, second], 9), y):
+        rows = known[first] & known[second]
+        combined = np.round(logs[rows, first] + sign * logs[rows, second], 9)
+        if rows.sum() >= _enough(y) and (right := _class_share(combined, y[rows])):
             powers = np.zeros(logs.shape[1], int)
             powers[[first, second]] = 1, sign
             return powers, Message("findings.gives_class", share=right)

@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from geoml_cli.messages import Message
 from geoml_cli.tables.copies import find_copies
 from geoml_cli.tables.load import Loaded
+from geoml_cli.tables.read.sheet import spell_lines
+from geoml_cli.text import listing
 
 
 class Subject:
@@ -21,3 +24,22 @@ class Subject:
             self.columns[name] = np.nan_to_num(self.columns[name], nan=-1).astype(object)
         for name, values in loaded.unused.items():
             self.columns.setdefault(name, values)
+        # The number features, the columns that they are derived from, and a measured target.
+        numbers = [*table.inputs.items(), *table.frame.select_dtypes(float).items()]
+        self.measurements = {
+            str(name): column.to_numpy()[: table.main_rows] for name, column in numbers
+        }
+
+    def lines(self, positions: np.ndarray) -> Message:
+        """Where these rows stand in their files."""
+        origins = self.table.origins.take(positions)
+        if "file" not in origins:
+            return spell_lines(origins["line"].tolist())
+        return listing(
+            Message(
+                "tables.lines_in_file",
+                lines=spell_lines(rows["line"].tolist()),
+                file=rows["file"].iloc[0],
+            )
+            for _, rows in origins.groupby("source", sort=False)
+        )

@@ -10,7 +10,7 @@ from geoml_cli.tables.findings.subject import Subject
 from geoml_cli.tables.table import Finding
 
 _ID_HEADER = re.compile(
-    r"(.*[\s_-])?(id|no|nr)\.?|#|(case|number|index|serial|row)|number of .*|unnamed: 0|.*[编序]号",
+    r"(.*[\s_-])?(id|no|nr)\.?|#|(case|number|index|serial|row)|unnamed: 0|.*[编序]号",
     re.IGNORECASE,
 )
 

@@ -15,6 +15,10 @@ def config_text(proposal: Proposal) -> str:
     lines += (f"  {line}" for line in _data_lines(proposal))
     if proposal.impute:
         lines += ["preprocess:", "  impute: median  " + _comment(Message("init.assumes_impute"))]
+    if proposal.split:
+        lines.append("split:")
+    for key, value in proposal.split.items():
+        lines.append(f"  {key}: {value}  " + _comment(Message(f"init.assumes_{key}")))
     lines += ["models:", *(f"  {name}: {_flow(model)}" for name, model in MODELS.items())]
     return "\n".join(lines) + "\n"
 
@@ -23,13 +27,25 @@ def remarks(proposal: Proposal) -> list[Message]:
     lines = [Message("init.features", names=listing(proposal.keys["features"], 30))]
     if proposal.left_out:
         lines.append(Message("init.left_out", names=listing(proposal.left_out, 30)))
+    for name in proposal.unreadable:
+        lines.append(Message("init.unreadable", name=name, problems=proposal.left_out[name]))
     for key, why in proposal.assumed.items():
         lines.append(Message("init.assumed", key=key, value=_flow(proposal.keys[key]), why=why))
     if proposal.impute:
         why = Message("init.assumes_impute")
         lines.append(Message("init.assumed", key="impute", value="median", why=why))
+    for key, value in proposal.split.items():
+        why = Message(f"init.assumes_{key}")
+        lines.append(Message("init.assumed", key=f"split.{key}", value=str(value), why=why))
+    if units := proposal.keys.get("units"):
+        lines.append(Message("init.units", units=_flow(units)))
     if proposal.unordered_classes:
         lines.append(Message("init.unordered", grades=listing(proposal.unordered_classes)))
+    if proposal.possible_group:
+        name, why = proposal.possible_group
+        lines.append(Message("init.possible_group", name=name, why=why))
+    if proposal.monotone:
+        lines.append(Message("init.monotone", names=listing(proposal.monotone)))
     return lines + [Message("init.warning", warning=warning) for warning in proposal.warnings]
 
 
@@ -43,9 +59,13 @@ def _data_lines(proposal: Proposal) -> Iterator[str]:
     if proposal.unordered_classes:
         yield from map(_comment, Message("init.comment_classes").splitlines())
         yield f"# classes: {_flow(list(proposal.unordered_classes))}"
+    if proposal.monotone:
+        yield from map(_comment, Message("init.comment_monotone").splitlines())
+        yield f"# monotone: {_flow(proposal.monotone)}"
     if proposal.possible_group:
-        yield _comment(Message("init.comment_group"))
-        yield f"# group: {_flow(proposal.possible_group)}"
+        name, why = proposal.possible_group
+        yield _comment(Message("init.comment_group", why=why))
+        yield f"# group: {_flow(name)}"
     yield "features:"
     yield from (f"  - {_flow(name)}" for name in proposal.keys["features"])
     for name, reason in proposal.left_out.items():

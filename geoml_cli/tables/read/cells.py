@@ -1,7 +1,7 @@
 """What a single cell looks like, and how headers and labels are matched."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from geoml_cli.text import loose
 
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
 NOT_AVAILABLE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>"})
+# Stands in a workbook's cell whose formula has no stored result.
+UNCALCULATED = "#UNCALCULATED"
 
 _NUMBER_LIKE = re.compile(
     r"[\s<>≤≥＜＞=~～≈'+\-−–－＋.,]*\d[\d\s.,．，'’~～〜+\-−–—－%％]*(?:[eE][+\-−]?\d+)?[a-z*]?\s*"
@@ -47,23 +49,31 @@ def match_key(text: str) -> str:
     return plain_whole(loose(text.translate(INVISIBLE)))
 
 
+def header_key(text: str) -> str:
+    """As `match_key`, and `stress_ratio` equals `stress ratio`."""
+    return match_key(text).replace("_", "")
+
+
 class Names:
     """Names to look up: exactly first, then ignoring case, spacing and width."""
 
-    def __init__(self, names: Iterable[tuple[str, int]]) -> None:
+    def __init__(
+        self, names: Iterable[tuple[str, int]], key: Callable[[str], str] = match_key
+    ) -> None:
+        self._key = key
         self._exact: dict[str, set[int]] = {}
         self._loose: dict[str, set[int]] = {}
         for name, index in names:
             self._exact.setdefault(tidy(name), set()).add(index)
-            self._loose.setdefault(match_key(name), set()).add(index)
+            self._loose.setdefault(key(name), set()).add(index)
 
     @classmethod
-    def of(cls, names: Iterable[str]) -> "Names":
-        return cls((name, index) for index, name in enumerate(names))
+    def of(cls, names: Iterable[str], key: Callable[[str], str] = match_key) -> "Names":
+        return cls(((name, index) for index, name in enumerate(names)), key)
 
     def find(self, name: str, rivals: Iterable[str] = ()) -> list[int]:
         """The matches of a name. What one of its `rivals` spells exactly is left to that rival."""
         if exact := self._exact.get(tidy(name)):
             return sorted(exact)
         taken = {index for rival in rivals for index in self._exact.get(tidy(rival), ())}
-        return sorted(self._loose.get(match_key(name), set()) - taken)
+        return sorted(self._loose.get(self._key(name), set()) - taken)

@@ -18,11 +18,16 @@ from geoml_cli.tables.read.grid import Grid, Origin, check_size, make_grid, not_
 
 # On a tie the earlier one wins, since a comma may also be a decimal mark.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "，": "wide_commas"}
+# Nearly any bytes decode as GBK or cp1252. This is the decoder's own limit for implausible text.
+_GARBLED = 0.2
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
 def read_delimited(content: bytes, origin: Origin) -> Grid:
-    text, encoding = _decode(content, origin)
+    return split_text(*_decode(content, origin), origin)
+
+
+def split_text(text: str, encoding: str, origin: Origin) -> Grid:
     text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -31,7 +36,7 @@ def read_delimited(content: bytes, origin: Origin) -> Grid:
     text = text[hint.end() :] if hint else text
     check_size(origin, text.count("\n"), 1)
     delimiter = origin.reading.delimiter or (hint[1] if hint else _likeliest_delimiter(text))
-    delimiter = "\t" if delimiter == "tab" else delimiter
+    delimiter = {"tab": "\t", "space": " "}.get(delimiter, delimiter)
     if '"' in text or delimiter == " " or not delimiter.isascii():
         grid = _split_quoted(text, delimiter, origin)
     else:
@@ -52,7 +57,7 @@ def _decode(content: bytes, origin: Origin) -> tuple[str, str]:
                 key, "tables.wrong_encoding", file=origin.name, error=error
             ) from error
     best = decode(content)
-    if best is None:
+    if best is None or (not best.encoding.startswith("utf") and best.chaos >= _GARBLED):
         raise origin.error(Message("tables.unknown_encoding", section=origin.section))
     return str(best), best.encoding
 

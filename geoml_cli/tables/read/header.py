@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, pairwise, product, zip_longest
+from string import ascii_uppercase
 
 from geoml_cli.config.data_schema import Reading
 from geoml_cli.errors import ConfigKeyError
@@ -11,11 +12,13 @@ from geoml_cli.tables.read.cells import (
     NOT_AVAILABLE,
     Names,
     count_filled,
+    header_key,
     looks_numeric,
     match_key,
     tidy,
 )
 from geoml_cli.tables.read.grid import Grid, Origin
+from geoml_cli.tables.units import split_header
 
 _SEARCHED_ROWS = 200
 _MOST_LINES = 4
@@ -31,6 +34,8 @@ class Header:
     rows: list[int]
     # Each column's texts from top to bottom.
     parts: list[list[str]]
+    # The position in the grid at which the rows of cases start.
+    end: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -38,19 +43,40 @@ class Header:
 
     def short_names(self) -> Names:
         """`depth` over `(m)` is also found as `depth`, and `# depth` as `depth`."""
-        return Names(
+        names = (
             (" ".join(parts[start:end]).lstrip("#"), column)
             for column, parts in enumerate(self.parts)
             for start in range(len(parts))
             for end in range(start + 1, min(len(parts), start + _MOST_LINES) + 1)
         )
+        return Names(names, header_key)
 
 
 def find_header(grid: Grid, origin: Origin, wanted: Collection[str]) -> Header:
     """The header's rows, as `header_lines` gives them or around the likeliest row."""
-    rows = _given_rows(grid, origin) or _HeaderSearch(grid, origin.reading, wanted).header_rows()
+    rows = _given_rows(grid, origin)
+    if not rows:
+        search = _HeaderSearch(grid, origin.reading, wanted)
+        if (start := search.start_without_header()) is not None:
+            return Header([], [[name] for name in _letters(grid.lengths[start:].max())], start)
+        rows = search.header_rows()
     width = grid.lengths[rows].max()
-    return Header(rows, [_parts(grid, rows, column) for column in range(width)])
+    return Header(rows, [_parts(grid, rows, column) for column in range(width)], rows[-1] + 1)
+
+
+def wanted_keys(names: Collection[str]) -> set[str]:
+    return {header_key(form) for name in names for form in (name, split_header(name)[0])}
+
+
+def is_wanted(cell: str, keys: Collection[str]) -> bool:
+    """Whether a cell, with or without its unit, is one of these header keys."""
+    return header_key(cell) in keys or header_key(split_header(cell)[0]) in keys
+
+
+def _letters(count: int) -> list[str]:
+    """A spreadsheet's names for its columns."""
+    names = ("".join(name) for size in (1, 2, 3) for name in product(ascii_uppercase, repeat=size))
+    return list(islice(names, count))
 
 
 def is_comment(row: list[str]) -> bool:
@@ -58,7 +84,7 @@ def is_comment(row: list[str]) -> bool:
 
 
 def _given_rows(grid: Grid, origin: Origin) -> list[int]:
-    key, lines = origin.key("header_lines"), origin.reading.header_lines
+    key, lines = origin.key("header_lines"), origin.reading.header_lines or []
     for line in lines:
         if line not in grid.cells.index:
             raise ConfigKeyError(key, "tables.blank_header_line", line=line, file=origin.name)
@@ -75,14 +101,44 @@ def _parts(grid: Grid, rows: list[int], column: int) -> list[str]:
 
 class _HeaderSearch:
     def __init__(self, grid: Grid, reading: Reading, wanted: Collection[str]) -> None:
-        self.grid = grid
-        self.missing = NOT_AVAILABLE | {match_key(mark) for mark in reading.missing}
+        self.grid, self.told_of_none = grid, reading.header_lines == []
+        marks = [*reading.missing, *reading.missing_numbers]
+        self.missing = NOT_AVAILABLE | {match_key(mark) for mark in marks}
         self.strip = sorted(map(tidy, reading.strip), key=len, reverse=True)
         self.rows = grid.rows(0, _SEARCHED_ROWS)
-        self.wanted = {match_key(name) for name in wanted}
+        self.wanted = wanted_keys(wanted)
         plain = [row for row in self.rows if not is_comment(row)] or self.rows
         counts = sorted(map(count_filled, plain))
         self.width = counts[len(counts) * 3 // 4]
+
+    def start_without_header(self) -> int | None:
+        """The position of the first case, if the file has no header."""
+        start = self._likeliest_row()
+        row = self.rows[start]
+        is_named = any(is_wanted(cell, self.wanted) for cell in row)
+        # Configs that older runs saved have `header_lines: []` for a header that is found unaided.
+        if self.told_of_none and not (is_named and not self._is_case(start)):
+            return next((at for at, row in enumerate(self.rows) if not is_comment(row)), 0)
+        if not self._is_case(start):
+            return None
+        numbers = [int(cell) for cell in row if cell.strip().isdecimal()]
+        counts_up = all(low < high for low, high in pairwise(numbers))
+        if is_named and counts_up and len(numbers) == sum(map(looks_numeric, row)):
+            return None  # years, or the column numbers that pandas writes
+        while start and self._is_case(start - 1):
+            start -= 1
+        return start
+
+    def _is_case(self, index: int) -> bool:
+        """Whether a row has numbers, and no word where the rows below have numbers."""
+        row, below = self.rows[index], zip_longest(*self.rows[index + 1 : index + 30], fillvalue="")
+        cells = [
+            cell
+            for cell, column in zip(row, below, strict=False)
+            if match_key(cell) not in self.missing and self._holds_measurements(column)
+        ]
+        is_full = 2 * count_filled(row) > self.width and not is_comment(row)
+        return is_full and bool(cells) and all(map(looks_numeric, cells))
 
     def header_rows(self) -> list[int]:
         rows = [self._likeliest_row()]
@@ -99,7 +155,7 @@ class _HeaderSearch:
             if 2 * filled < self.width or filled < min(2, self.width):
                 continue
             numbers = sum(map(looks_numeric, row))
-            matches = len(self.wanted & {match_key(cell.lstrip("#")) for cell in row})
+            matches = sum(is_wanted(cell.lstrip("#"), self.wanted) for cell in set(row))
             full = 4 * filled >= 3 * self.width and 2 * numbers < filled
             rank = (matches, full and not data_rows, not is_comment(row))
             if rank > best_rank:
@@ -127,7 +183,7 @@ class _HeaderSearch:
                 continue
             if self._holds_measurements(column):
                 # `28 d` under `UCS` is part of the header if the config names it so.
-                if self._is_measurement(cell) and match_key(above + cell) not in self.wanted:
+                if self._is_measurement(cell) and header_key(above + cell) not in self.wanted:
                     return False
                 words += any(letter.isalpha() or letter in "%°" for letter in cell)
             elif cell in column:

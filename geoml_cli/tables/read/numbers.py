@@ -61,7 +61,8 @@ class NumberReader:
 
     def __init__(self, origin: Origin, mark: str | None) -> None:
         self._reading, self._mark = origin.reading, mark
-        self._missing = NOT_AVAILABLE | {match_key(text) for text in origin.reading.missing}
+        gaps = [*origin.reading.missing, *origin.reading.missing_numbers]
+        self._missing = NOT_AVAILABLE | {match_key(text) for text in gaps}
         marks = (tidy(text).translate(NARROW) for text in origin.reading.strip)
         self._strip = sorted(marks, key=len, reverse=True)
         self.keys_used: set[str] = set()

@@ -57,17 +57,19 @@ def read_sheet(content: bytes, origin: Origin, wanted: Collection[str]) -> Sheet
     if grid.cells.empty:
         raise origin.error(Message("tables.empty_file"))
     header = find_header(grid, origin, wanted)
-    header_lines = spell_lines([grid.lines[row] for row in header.rows])
+    header_note = Message("tables.no_header", last=header.names[-1])
+    if header.rows:
+        lines = spell_lines([grid.lines[row] for row in header.rows])
+        header_note = Message("tables.header_on", lines=lines)
     body, notes = _data_rows(grid, header)
     dropped = list(_dropped_as_asked(origin, grid.cells.index[body].tolist()))
     kept = np.delete(np.arange(len(body)), [row.row - 1 for row in dropped])
     if not len(kept):
-        raise origin.error(Message("tables.no_rows", lines=header_lines, section=origin.section))
+        raise origin.error(Message("tables.no_rows", header=header_note, section=origin.section))
     _check_ragged_rows(grid, body[kept], header, origin)
     cells = grid.cells.iloc[:, : len(header.parts)].take(body[kept])
-    header_note = Message("tables.header_on", lines=header_lines)
     skipped = [note for note in notes if note.code != "tables.hash_rows_kept"]
-    if len(header.rows) > 1:  # a first case with words for all its numbers looks like units
+    if len(header.rows) != 1:  # a first case with words for all its numbers looks like units
         skipped.append(header_note)
     if dropped:
         lines = spell_lines([row.line for row in dropped])
@@ -81,9 +83,11 @@ def read_sheet(content: bytes, origin: Origin, wanted: Collection[str]) -> Sheet
 def spell_lines(lines: Sequence[int]) -> Message:
     if len(lines) == 1:
         return Message("tables.lines_one", line=lines[0])
-    if len(lines) > 2 and lines[-1] - lines[0] == len(lines) - 1:
-        return Message("tables.lines_range", first=lines[0], last=lines[-1])
-    return Message("tables.lines_several", lines=listing(lines))
+    parts: list[object] = []
+    for run in np.split(lines, np.flatnonzero(np.diff(lines) != 1) + 1):
+        is_long = len(run) > 2
+        parts += [Message("tables.from_to", first=run[0], last=run[-1])] if is_long else list(run)
+    return Message("tables.lines_several", lines=listing(parts))
 
 
 def _read_grid(content: bytes, origin: Origin, wanted: Collection[str]) -> Grid:
@@ -96,7 +100,7 @@ def _read_grid(content: bytes, origin: Origin, wanted: Collection[str]) -> Grid:
 
 def _data_rows(grid: Grid, header: Header) -> tuple[np.ndarray, list[Message]]:
     """The rows below the header without repeats of it, comments and the notes at the foot."""
-    start, end = header.rows[-1] + 1, len(grid.cells)
+    start, end = header.end, len(grid.cells)
     sample = zip_longest(*grid.rows(start, 30), fillvalue="")
     numeric = [index for index, column in enumerate(sample) if mostly_numeric(column)]
     foot = _start_of_notes(grid, start, numeric, len(header.parts))

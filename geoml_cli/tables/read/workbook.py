@@ -6,14 +6,18 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from dataclasses import replace
+from xml.etree.ElementTree import ParseError
 
 import python_calamine as calamine
 
 from geoml_cli import limits
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.messages import Message
-from geoml_cli.tables.read.cells import Names, match_key
+from geoml_cli.tables.read.cells import UNCALCULATED, Names
+from geoml_cli.tables.read.delimited import split_text
 from geoml_cli.tables.read.grid import Grid, Origin, check_size, make_grid
+from geoml_cli.tables.read.header import is_wanted, wanted_keys
+from geoml_cli.tables.read.sheet_xml import Merge, column_number, ods_merges, uncalculated_cells
 from geoml_cli.text import listing, suggestion
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
@@ -22,11 +26,11 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
+    ParseError,
     OSError,
     RuntimeError,
     ValueError,
 )
-_Merge = tuple[tuple[int, int], tuple[int, int]]
 
 
 def read_workbook(content: bytes, origin: Origin, wanted: Collection[str]) -> Grid:
@@ -38,12 +42,24 @@ def read_workbook(content: bytes, origin: Origin, wanted: Collection[str]) -> Gr
         sheet, merges = _open_sheet(book, name)
         check_size(origin, sheet.total_height + 1, sheet.total_width + 1)
         values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        uncalculated = []
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                merges = merges or ods_merges(archive, name)
+                uncalculated = uncalculated_cells(archive, name)
     except _DAMAGE as error:
         raise origin.error(Message("tables.damaged_workbook", error=error)) from error
     decimal = origin.reading.decimal or "."
     cells = [[_as_text(value, decimal) for value in row] for row in values]
-    spans = _spread_merged_cells(cells, merges)
+    for row, column in uncalculated:
+        if row < len(cells) and column < len(cells[row]) and any(cells[row]):
+            cells[row][column] = UNCALCULATED
     notes = [Message("tables.workbook_form", sheet=name)]
+    if origin.reading.delimiter and all(sum(map(bool, row)) <= 1 for row in cells):
+        # Text that was pasted into one column.
+        text = "\n".join(" ".join("".join(row).splitlines()) for row in cells)
+        return replace(split_text(text, "", origin), notes=notes)
+    spans = _spread_merged_cells(cells, merges)
     if any(top < bottom for (top, _), (bottom, _) in merges):
         notes.append(Message("tables.merged_cells"))
     return replace(make_grid(cells, range(1, len(cells) + 1), origin), notes=notes, spans=spans)
@@ -65,8 +81,7 @@ def _extent(sheet_xml: bytes) -> tuple[int, int]:
     for cell in _FILLED_CELL.finditer(sheet_xml):
         letters.add(cell[1])
         last_row = max(last_row, int(cell[2]))
-    columns = (sum((code - 64) * 26**i for i, code in enumerate(name[::-1])) for name in letters)
-    return last_row, max(columns, default=0)
+    return last_row, max(map(column_number, letters), default=0)
 
 
 def _choose_sheet(book: calamine.CalamineWorkbook, origin: Origin, wanted: Collection[str]) -> str:
@@ -77,7 +92,7 @@ def _choose_sheet(book: calamine.CalamineWorkbook, origin: Origin, wanted: Colle
             hint = suggestion(asked, book.sheet_names)
             raise ConfigKeyError(key, "tables.no_sheet", file=origin.name, sheet=asked, hint=hint)
         return book.sheet_names[found[0]]
-    names = _likely_sheets(book, {match_key(name) for name in wanted})
+    names = _likely_sheets(book, wanted_keys(wanted))
     if len(names) > 1:
         raise origin.error(
             Message("tables.several_sheets", sheets=listing(names), section=origin.section)
@@ -104,14 +119,14 @@ def _likely_sheets(book: calamine.CalamineWorkbook, wanted: set[str]) -> list[st
     matching = [
         name
         for name, rows in tops.items()
-        if any(match_key(str(cell)) in wanted for row in rows for cell in row)
+        if any(is_wanted(str(cell), wanted) for row in rows for cell in row)
     ]
     return matching or [name for name, rows in tops.items() if rows]
 
 
 def _open_sheet(
     book: calamine.CalamineWorkbook, name: str
-) -> tuple[calamine.CalamineSheet, list[_Merge]]:
+) -> tuple[calamine.CalamineSheet, list[Merge]]:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     except calamine.MergedCellsNotSupported:  # ods
@@ -128,9 +143,7 @@ def _as_text(value: object, decimal: str) -> str:
     return value.value if isinstance(value, calamine.CellError) else str(value).replace("\0", "")
 
 
-def _spread_merged_cells(
-    cells: list[list[str]], merges: list[_Merge]
-) -> dict[tuple[int, int], str]:
+def _spread_merged_cells(cells: list[list[str]], merges: list[Merge]) -> dict[tuple[int, int], str]:
     """Copies merged cells downwards. Sideways only a header spreads, so those are returned."""
     spans = {}
     for (top, left), (bottom, right) in merges:

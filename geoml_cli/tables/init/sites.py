@@ -1,0 +1,70 @@
+"""Choosing the column that names each row's site."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from geoml_cli.tables.columns import Columns
+from geoml_cli.tables.copies import find_copies
+from geoml_cli.tables.labels import read_labels, unify
+from geoml_cli.tables.table import Table
+from geoml_cli.tables.units import split_header
+from geoml_cli.tables.vocabulary import site_rank
+
+# With two sites, a training set is one site, and leaves none to judge intervals on.
+FEWEST_SITES = 3
+# More blanks than this may mean "as above", which only the table's owner knows.
+MOST_BLANK = 0.3
+# A column with a new name in nearly every row is an id.
+_MOST_DISTINCT = 0.8
+
+
+@dataclass(frozen=True)
+class SiteColumn:
+    name: str
+    sites: int
+    blank_share: float
+
+    @property
+    def is_usable(self) -> bool:
+        return self.sites >= FEWEST_SITES and self.blank_share <= MOST_BLANK
+
+
+def holds_sites(columns: Columns, name: str, rows: np.ndarray) -> bool:
+    """By the header, unless the cells are measurements, as a `Location` along a tunnel is."""
+    if site_rank(name) is None or name not in columns.headers:
+        return False
+    values = columns.plain(columns.headers.index(name))[rows]
+    has_unit = split_header(name)[1] is not None and not np.isnan(values).all()
+    return not has_unit and np.mean(values % 1 > 0) < 0.5
+
+
+def site_columns(columns: Columns, names: list[str], rows: np.ndarray) -> list[SiteColumn]:
+    """Those of the names that tell sites apart, the best first."""
+    found = []
+    for name in names:
+        if columns.headers.count(name) > 1 or not holds_sites(columns, name, rows):
+            continue
+        labels = pd.Series(unify(read_labels(columns, name, rows, absent={""})))
+        if 1 < labels.nunique() <= _MOST_DISTINCT * labels.count():
+            found.append(SiteColumn(name, labels.nunique(), labels.isna().mean()))
+    return sorted(found, key=lambda one: (not one.is_usable, site_rank(one.name), one.blank_share))
+
+
+def separate_sites(table: Table) -> int:
+    """The number of sites once those that share a case count as one, as they do in a split."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    sites = pd.factorize(table.origins["group"])[0]
+    has_case = coo_array((np.ones(len(table)), (sites, find_copies(table, table.features).joined)))
+    return connected_components(has_case @ has_case.T, directed=False)[0]
+
+
+def agree_by_chance(table: Table) -> bool:
+    """Whether rows with equal features are separate cases: the features are too few to tell cases
+    apart, or such rows often have different targets."""
+    targets = pd.Series(table.y).groupby(find_copies(table, table.features).identical)
+    differ = (targets.nunique() > 1)[targets.size() > 1]
+    return len(table.features) <= 2 or bool(differ.mean() > 1 / 3)

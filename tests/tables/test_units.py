@@ -1,0 +1,177 @@
+"""Units in headers, limits, and several tables. All tables here are synthetic."""
+
+import io
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import geoml_cli
+from geoml_cli.tables.units import convert, split_header
+from tests import support
+
+LINEAR = {"m": {"type": "linear"}}
+PSI_PER_MPA = 145.03773773
+
+
+def rocks(rows=30, seed=0, header="ucs (MPa)"):
+    random = np.random.default_rng(seed)
+    ucs, ratio = random.uniform(40, 200, rows).round(1), random.uniform(0.1, 0.9, rows).round(3)
+    y = (ucs * ratio + random.normal(0, 9, rows) + 30).round(2)
+    return pd.DataFrame({header: ucs, "stress_ratio": ratio, "y": y})
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "unit"),
+    [
+        ("σc/MPa", "σc", "MPa"),
+        ("E（Gpa）", "E", "GPa"),
+        ("ucs [psi]", "ucs", "psi"),
+        ("Is(50) [Mpa]", "Is(50)", "MPa"),
+        ("ρ/(g·cm⁻³)", "ρ", "g·cm-3"),
+        ("Pf_kg_m3", "Pf", "kg/m3"),
+        ("Vp m/s", "Vp", "m/s"),
+        ("埋深/m", "埋深", "m"),
+        *((text, text, None) for text in ("w/h", "σθ/σc", "sigma_t", "sigma_m", "Is(50)", "S/B")),
+    ],
+)
+def test_the_unit_of_a_header(header, name, unit):
+    assert split_header(header) == (name, unit)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("Gpa", "MPa", 1000),
+        ("kN/m²", "kPa", 1),
+        ("g·cm-3", "kg/m3", 1000),
+        ("g", "m/s2", 9.80665),
+        ("-", "%", 100),
+        ("℃", "K", 274.15),
+    ],
+)
+def test_conversions(source, target, expected):
+    assert convert(np.ones(1), source, target) == [expected]
+
+
+def test_the_training_file_is_converted_but_not_the_input_of_a_formula_of_that_name(read):
+    text = "a (GPa),b (m),y\n0.1,1000,N\n0.2,2000,H\n0.3,500,N\n0.4,10,H\n"
+    keys = {"columns": {"b": "b (m)"}, "derive": {"b": "b / 1000"}}
+    loaded = read(text, units={"a": "MPa", "b": "km"}, **keys)
+    assert loaded.table.X[:2].tolist() == [[100, 1], [200, 2]]
+    assert loaded.unit_notes == ("'a (GPa)' was converted from GPa to MPa.",)
+
+
+def test_labels_are_not_converted_and_other_dimensions_are_refused(read, refusal):
+    text = "a (blows),b (m),y\n1,1,N\n2,2,H\n3,5,N\n4,1,H\n"
+    keys = {"columns": {"a": "a (blows)", "b": "b (m)"}}
+    assert read(text, units={"a": "strokes"}, **keys).table.X[0].tolist() == [1, 1]
+    assert "cannot be converted to MPa" in refusal(text, units={"b": "MPa"}, **keys)
+    assert "no column 'a'" in refusal(text, units={"a": "MPa"})
+
+
+def test_new_rows_are_converted_however_they_are_given(geoml, run_study, tmp_path):
+    folder, new = run_study(rocks(), LINEAR), tmp_path / "new.csv"
+
+    def predicted(*arguments):
+        result = geoml("predict", folder, *arguments)
+        assert result.code == 0, result.err
+        return pd.read_csv(io.StringIO(result.out)).predicted[0], result.err
+
+    expected, _ = predicted("--value", "ucs (MPa)=100", "--value", "stress_ratio=0.5")
+    frame = pd.DataFrame({"UCS [psi]": [100 * PSI_PER_MPA], "stress ratio": [0.5]})
+    frame.to_csv(new, index=False)
+    for arguments in ([new], ["--value", "ucs/GPa=0.1", "--value", "stress ratio=0.5"]):
+        value, said = predicted(*arguments)
+        assert value == pytest.approx(expected) and "was converted" in said
+    assert geoml_cli.open_run(folder).predict(frame).predicted[0] == pytest.approx(expected)
+    new.write_text("ucs,stress_ratio\n0.1,0.5\n")
+    assert predicted(new, "--set", "data.units={ucs (MPa): GPa}")[0] == pytest.approx(expected)
+    new.write_text("ucs (m),stress_ratio\n100,0.5\n")
+    assert "cannot be converted" in geoml("predict", folder, new).err
+
+
+def test_a_test_file_is_converted_and_compared_with_the_training_range(geoml, write_config):
+    config = write_config(rocks(), LINEAR, split={"path": "test.csv"})
+    text = "ucs (GPa),stress_ratio,y\n0.1,0.5,80\n0.9,0.5,90\n"
+    config.with_name("test.csv").write_text(text)
+    converted, outside, far = json.loads(geoml("check", config, "--json").out)["notes"]
+    assert "from GPa to MPa" in converted and "1 of the test file's 2 rows" in outside
+    assert "ucs (MPa) = 900" in far
+
+
+def test_pint_is_not_imported_while_units_agree(write_config):
+    config = write_config(rocks(header="ucs (Mpa)"), LINEAR, {"units": {"ucs (Mpa)": "MPa"}})
+    command = [sys.executable, "-X", "importtime", "-m", "geoml_cli", "check", config]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert " pandas\n" in imports and " pint\n" not in imports
+
+
+def test_limits_name_the_cell_in_any_file(geoml, refusal, run_study):
+    text = "a (GPa),b,y\n0.1,1,N\n0.7,2,H\n0.3,5,N\n0.4,1,H\n"
+    message = refusal(text, units={"a": "MPa"}, limits={"a": [0, 600]})
+    assert "line 3, column 'a (GPa)': '0.7' gives a = 700" in message
+    folder = run_study(rocks(header="ucs"), LINEAR, {"limits": {"stress_ratio": [0, None]}})
+    values = ["--value", "ucs=90", "--value", "stress_ratio=-0.01", "--extrapolate"]
+    assert "below the lowest possible value" in geoml("predict", folder, *values).err
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"limits": {"aa": [0, 1]}}, "Did you mean 'a'"),
+        ({"limits": {"y": [0, 1]}}, "not a column of numbers"),
+        ({"limits": {"a": [2, 1]}}, "above its highest"),
+        ({"limits": {"c": [0, 3]}, "derive": {"c": "a * b"}, "features": ["c"]}, "line 3"),
+        ({"monotone": {"b": "increasing"}, "categorical": ["b"]}, "not a feature that holds"),
+    ],
+)
+def test_bad_limits_and_directions(refusal, keys, words):
+    assert words in refusal("a,b,y\n1,1,N\n2,2,H\n3,5,N\n4,1,H\n", **keys)
+
+
+def test_predict_asks_only_for_the_selected_features(geoml, run_study):
+    frame = support.measured(40).assign(y=lambda f: f.a + f.c / 1000)
+    folder = run_study(frame, LINEAR, preprocess={"select": {"keep": 1, "trees": 5}})
+    alone = geoml("predict", folder, "--value", "a=500", "--json")
+    with_unused = geoml("predict", folder, "--value", "a=500", "--value", "b=1", "--json")
+    assert json.loads(alone.out)[0]["predicted"] == json.loads(with_unused.out)[0]["predicted"]
+
+
+def test_several_tables(geoml, write_config, run_config, tmp_path):
+    published, own = rocks(header="ucs"), rocks(8, seed=1, header="ucs")
+    more = [{"path": "site b.csv", "columns": {"ucs": "Rc"}, "units": {"ucs": "GPa"}}]
+    config = write_config(published, LINEAR, {"units": {"ucs": "MPa"}, "more": more})
+    own = pd.concat([own, published[4:5]])
+    in_gpa = own.assign(ucs=(own.ucs / 1000).round(4)).rename(columns={"ucs": "Rc"})
+    in_gpa.to_csv(config.with_name("site b.csv"), index=False, sep=";", decimal=",")
+    first = run_config(config, "--set", "data.more.0.skip_lines=[3]")
+
+    assert support.read(first, "data.csv").ucs.tolist() == [*published.ucs, *own.ucs.drop(1)]
+    about = json.loads((first / "data.json").read_bytes())
+    assert [(row["file"], row["line"]) for row in about["dropped"]] == [("site b.csv", 3)]
+    shared = next(f for f in about["findings"] if f["kind"] == "shared_cases")
+    assert "line 6 of table.csv, line 10 of site b.csv" in shared["message"]
+    last = support.predictions(first, "m", "final").query("row == 31")
+    assert last[["file", "line"]].to_numpy().tolist() == [["site b.csv", 2]]
+
+    changes = json.loads(geoml("diff", first, run_config(config), "--json").out)["data"]
+    assert [(c["change"], c["file"], c["line"]) for c in changes] == [("added", "site b.csv", 3)]
+    shutil.rmtree(config.parent)
+    rerun = geoml("rerun", first, "--out", tmp_path / "again", "--no-report", "--jobs", 1)
+    assert rerun.code == 0, rerun.err
+
+
+def test_each_table_needs_a_site(geoml, write_config, run_config):
+    published = rocks().assign(site=["A", "B", "C"] * 10)
+    config = write_config(published, LINEAR, {"group": "site", "more": [{"path": "own.csv"}]})
+    rocks(6, seed=1).to_csv(config.with_name("own.csv"), index=False)
+    assert "data.more.0.group_name" in geoml("check", config).err
+    named = ["--set", "data.more.0.group_name=Mine"]
+    assert set(support.read(run_config(config, *named), "data.csv").site) == {"A", "B", "C", "Mine"}
+    by_table = run_config(config, *named, "--set", "data.group=null")
+    assert set(support.read(by_table, "data.csv").table) == {"table 1", "Mine"}
