@@ -175,6 +175,11 @@ def test_another_encoding_is_refused_until_it_is_named(read, refusal):
     assert read(content, encoding="cp1250").table.classes == ("duży", "słaby")
 
 
+def test_roman_grades_in_gbk_are_not_taken_for_garble(read):
+    text = cases(40).assign(y=["Ⅲ", "Ⅳ"] * 20).to_csv(index=False)
+    assert read(text.encode("gbk")).table.classes == ("III", "IV")
+
+
 def test_all_unreadable_columns_are_reported_with_keys_that_work(read, refusal):
     text = "a,b,y\n1~3,<5,1.5\n无,0.5a,2.5\n4,10-20%,n.d.\n5,6,4.5\n7,8,3.5\n"
     keys = {"missing": ["n.d.", "无"], "ranges": "midpoint", "bounds": "value"}

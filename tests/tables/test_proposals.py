@@ -90,6 +90,14 @@ def test_the_site_becomes_the_group_and_no_row_is_lost(init):
     assert checked["rows"] == 60 and "hold for a new site" in said
 
 
+def test_a_further_table_is_one_more_site(init):
+    synthetic(70)[60:].to_csv("own.csv", index=False)
+    more = "data.more=[{path: own.csv, group_name: Mine}]"
+    config, _, checked = init(synthetic(site=list("ABC")), "y", "--set", more)
+    assert (config.data.group, checked["rows"], checked["splits"]) == ("site", 70, 4)
+    assert "path: own.csv" in Path("t.yaml").read_text()
+
+
 def test_a_site_written_once_for_each_block_is_left_to_the_user(init):
     frame = synthetic(mine=["A", "", "", "B", "", "", "C", "", ""])
     config, said, _ = init(frame)

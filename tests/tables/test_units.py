@@ -11,6 +11,9 @@ import pandas as pd
 import pytest
 
 import geoml_cli
+from geoml_cli.config.data_schema import Data
+from geoml_cli.runs import migrate
+from geoml_cli.tables.load import new_rows_from_values
 from geoml_cli.tables.units import convert, split_header
 from tests import support
 
@@ -175,3 +178,10 @@ def test_each_table_needs_a_site(geoml, write_config, run_config):
     assert set(support.read(run_config(config, *named), "data.csv").site) == {"A", "B", "C", "Mine"}
     by_table = run_config(config, *named, "--set", "data.group=null")
     assert set(support.read(by_table, "data.csv").table) == {"table 1", "Mine"}
+
+
+def test_the_units_of_a_released_run_stay_labels():
+    keys = {"columns": {"ucs": "ucs (MPa)"}, "units": {"ucs": "GPa"}, "derive": {}}
+    stored = {"keys": dict(keys), "reading": [], "findings": [], "dropped": []}
+    data = Data(target="y", features=["ucs"], **migrate.data(stored)["keys"])
+    assert new_rows_from_values(data, {"ucs (MPa)": "90"}, {}, impute=False).X.tolist() == [[90]]

@@ -112,7 +112,12 @@ def _given_keys(overrides: Sequence[str]) -> dict[str, Any]:
                 "text.at", place=f"--set {text}", problem=Message("init.not_a_table_key")
             )
         layers.set(key, value, f"--set {text}")
-    return layers.values.get("data", {})
+    keys = layers.values.get("data", {})
+    # The config is written into this folder, and must still work when the folder is moved.
+    for table in keys["more"] if isinstance(keys.get("more"), list) else []:
+        if isinstance(table, dict) and Path(str(table.get("path"))).is_relative_to(Path.cwd()):
+            table["path"] = Path(table["path"]).relative_to(Path.cwd()).as_posix()
+    return keys
 
 
 def _complete(proposal: Proposal) -> None:
@@ -120,7 +125,7 @@ def _complete(proposal: Proposal) -> None:
     columns = open_main(proposal.data())[1]
     columns.require(proposal.keys["target"], "data.target")
     rows = _labelled_rows(proposal, columns)
-    if proposal.data().group is None:
+    if "group" not in proposal.keys:
         _propose_group(proposal, columns, rows)
     if not chosen:
         proposal.keys["features"] = _readable_features(proposal, columns, rows)
@@ -154,7 +159,7 @@ def _propose_group(proposal: Proposal, columns: Columns, rows: np.ndarray) -> No
     if not candidates:
         return
     best = candidates[0]
-    if not best.is_usable or "more" in keys:
+    if not best.is_usable:
         proposal.possible_group = best.name, _why_not_the_group(best)
         return
     keys["group"] = best.name
@@ -165,8 +170,6 @@ def _propose_group(proposal: Proposal, columns: Columns, rows: np.ndarray) -> No
 
 
 def _why_not_the_group(column: SiteColumn) -> Message:
-    if column.is_usable:
-        return Message("init.sites_in_more")
     if column.sites < FEWEST_SITES:
         return Message("init.few_sites", sites=column.sites)
     return Message("init.blank_sites", share=column.blank_share)
@@ -217,7 +220,7 @@ def _labelled_rows(proposal: Proposal, columns: Columns) -> np.ndarray:
 def _readable_features(proposal: Proposal, columns: Columns, rows: np.ndarray) -> list[str]:
     data = proposal.data()
     for name in filter(None, (data.group, data.id)):
-        if columns.has(name):
+        if columns.has(name):  # if not, loading the table says so
             columns.require(name, None)
     renamed = {columns.find(name): name for name in (*data.categorical, *data.columns)}
     names = [

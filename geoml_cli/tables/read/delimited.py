@@ -57,9 +57,18 @@ def _decode(content: bytes, origin: Origin) -> tuple[str, str]:
                 key, "tables.wrong_encoding", file=origin.name, error=error
             ) from error
     best = decode(content)
-    if best is None or (not best.encoding.startswith("utf") and best.chaos >= _GARBLED):
+    if best is None or _is_garbled(str(best), best.encoding, best.chaos):
         raise origin.error(Message("tables.unknown_encoding", section=origin.section))
     return str(best), best.encoding
+
+
+def _is_garbled(text: str, encoding: str, chaos: float) -> bool:
+    """The decoder finds Ⅳ or σ among numbers implausible too, but GBK's common set has those."""
+    letters = re.sub("[—·]", "", text)  # Python's two codecs number these two differently
+    is_common = (
+        encoding == "gb18030" and letters.encode("gb2312", "ignore").decode("gb2312") == letters
+    )
+    return chaos >= _GARBLED and not encoding.startswith("utf") and not is_common
 
 
 def _likeliest_delimiter(text: str) -> str:
