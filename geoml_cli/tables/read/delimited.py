@@ -64,11 +64,10 @@ def _decode(content: bytes, origin: Origin) -> tuple[str, str]:
 
 def _is_garbled(text: str, encoding: str, chaos: float) -> bool:
     """The decoder finds Ⅳ or σ among numbers implausible too, but GBK's common set has those."""
+    if chaos < _GARBLED or encoding != "gb18030":
+        return chaos >= _GARBLED and not encoding.startswith("utf")
     letters = re.sub("[—·]", "", text)  # Python's two codecs number these two differently
-    is_common = (
-        encoding == "gb18030" and letters.encode("gb2312", "ignore").decode("gb2312") == letters
-    )
-    return chaos >= _GARBLED and not encoding.startswith("utf") and not is_common
+    return letters.encode("gb2312", "ignore").decode("gb2312") != letters
 
 
 def _likeliest_delimiter(text: str) -> str:
