@@ -7,6 +7,7 @@ data:
   features: [rmr, span]
   classes: [stable, potentially_unstable, unstable]
   units: {span: m}
+  monotone: {rmr: decreasing, span: increasing}
 split:
   method: shuffle
   test_size: 100

@@ -116,6 +116,13 @@ def test_the_pipeline_goes_from_inputs_to_the_users_labels(run, classes):
     assert clone(pipeline).fit(inputs, frame.y).score(inputs, frame.y) > 0.5
 
 
+def test_the_pipeline_converts_a_column_as_training_did(run):
+    frame = measured().rename(columns={"a": "a (GPa)"})
+    result = run(frame, data={"columns": {"a": "a (GPa)"}, "units": {"a": "MPa"}}, models=LINEAR)
+    expected = result.predict(frame, extrapolate=True).predicted
+    np.testing.assert_allclose(result.estimator().predict(frame), expected)
+
+
 @pytest.mark.parametrize(
     "own, keys, words",
     [

@@ -107,6 +107,10 @@ def _make_paths_absolute(layer: dict[str, Any], folder: Path) -> None:
             return path
         return str(Path.home() / path[2:] if path.startswith("~/") else folder.absolute() / path)
 
+    more = layer["data"].get("more") if isinstance(layer.get("data"), dict) else None
+    for table in more if isinstance(more, list) else []:
+        if isinstance(table, dict) and "path" in table:
+            table["path"] = absolute(table["path"])
     sweep = layer.get("sweep")
     for name in ("data", "split"):
         if isinstance(section := layer.get(name), dict) and "path" in section:

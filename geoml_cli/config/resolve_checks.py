@@ -39,9 +39,6 @@ def check_monotone(data: Data, problem: Problem) -> None:
         raise ConfigKeyError("data.monotone", "resolve.needs_order")
     for name in data.monotone:
         key = f"data.monotone.{name}"
-        if name not in problem.numeric:
-            hint = suggestion(name, problem.numeric)
-            raise ConfigKeyError(key, "resolve.no_numeric_feature", hint=hint)
         # Through a free feature that is computed from it, a model could still move either way.
         others = {key: text for key, text in data.derive.items() if key != name}
         for feature in data.features:

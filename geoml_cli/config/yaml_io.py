@@ -19,6 +19,11 @@ _SCALARS = {
     "float": r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+# The keys that hold names and labels, where `695e0514` or `1.10` stays as typed.
+_NAME_KEY = re.compile(
+    r"(data|data\.more\.\d+|split|models\.[^.]+)\.(target|features|feature_sets|categorical|classes"
+    r"|relabel|group|group_name|id|columns|sheet)(\..+)?|charts\.\d+\.[xy]|name"
+)
 
 
 class _Loader(yaml.SafeLoader):
@@ -46,8 +51,11 @@ def dump(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
-def parse(text: str, origin: str) -> tuple[Any, dict[KeyPath, int]]:
-    """The document's value, with every key as text, and the line of each key."""
+def parse(text: str, origin: str, at: KeyPath = ()) -> tuple[Any, dict[KeyPath, int]]:
+    """The document's value, with every key as text, and the line of each key.
+
+    `at` is the key that the text is the value of, as with `--set`.
+    """
     builder = _Builder(origin)
     try:
         builder.refuse_deep_nesting(text)
@@ -58,7 +66,7 @@ def parse(text: str, origin: str) -> tuple[Any, dict[KeyPath, int]]:
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         problem = str(error).splitlines()[0]
         raise InputError("config.yaml_invalid", place=origin, problem=problem) from None
-    return (None if root is None else builder.build(root, ())), builder.lines
+    return (None if root is None else builder.build(root, at)), builder.lines
 
 
 def _place(origin: str, mark: Any) -> Message:
@@ -100,7 +108,9 @@ class _Builder:
             return [
                 self.build(item, (*path, str(i)), depth + 1) for i, item in enumerate(node.value)
             ]
-        return self.scalar(node)
+        value = self.scalar(node)
+        is_name = isinstance(value, float) and _NAME_KEY.fullmatch(".".join(path))
+        return node.value if is_name else value
 
     def scalar(self, node: yaml.Node) -> Any:
         kind = node.tag.removeprefix(_TAG)

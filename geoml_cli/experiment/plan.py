@@ -21,6 +21,7 @@ from geoml_cli.errors import ConfigKeyError
 from geoml_cli.evaluation.metrics import headline_metric
 from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
+from geoml_cli.experiment.range_notes import range_notes
 from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.blocks import find_blocks
 from geoml_cli.fitting.columns import problem_of
@@ -116,7 +117,7 @@ def make_plan(given: LoadedConfig, frame: pd.DataFrame | None = None) -> Plan:
             final,
             loaded.sources,
             describe(table, config.data, loaded, found),
-            notes + local_notes,
+            [*loaded.unit_notes, *notes, *local_notes, *range_notes(table)],
         )
         check_feasible(plan.study, plan.tasks)
     return plan

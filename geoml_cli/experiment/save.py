@@ -62,7 +62,8 @@ def _predicted(
     }
     sheet["predicted"] = as_labels(prediction.predicted, table.classes)
     scores: Any = [] if prediction.scores is None else prediction.scores.T
-    return sheet | {f"score_{name}": s for name, s in zip(table.classes, scores, strict=True)}
+    sheet |= {f"score_{name}": s for name, s in zip(table.classes, scores, strict=True)}
+    return sheet | table.places(positions)
 
 
 def _predictions(run: ModelRun) -> Iterator[ResultTable]:

@@ -112,7 +112,9 @@ def fit_pipeline(
     model = recipe.model
     positions = recipe.positions_in(table)
     X, y = table.X[positions], table.y[positions]
-    derive = DeriveFeatures(table.features, data.derive, table.categories, data.columns).fit()
+    derive = DeriveFeatures(
+        table.features, data.derive, table.categories, data.columns, data.units
+    ).fit()
     problem, steps = problem_of(table), recipe.preprocess
     preprocess = preprocessor_for(problem, model, steps, recipe.features, model.takes_gaps).fit(X)
     final = (GradeModel if table.classes else ValueModel)(

@@ -13,6 +13,7 @@ from geoml_cli.derived import inputs_of, with_derived
 from geoml_cli.errors import InputError
 from geoml_cli.fitting.typical import typical_value
 from geoml_cli.models.declaration import Problem
+from geoml_cli.tables import units
 from geoml_cli.tables.labels import encode
 from geoml_cli.tables.table import Table
 
@@ -30,9 +31,10 @@ class DeriveFeatures(TransformerMixin, BaseEstimator):
         formulas: Mapping[str, str],
         categories: Mapping[str, Sequence[str]],
         headers: Mapping[str, str],
+        units: Mapping[str, str],
     ) -> None:
         self.features, self.formulas = features, formulas
-        self.categories, self.headers = categories, headers
+        self.categories, self.headers, self.units = categories, headers, units
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         inputs = (inputs_of(self.formulas, [name]) for name in self.features)
@@ -50,7 +52,7 @@ class DeriveFeatures(TransformerMixin, BaseEstimator):
             if (header := self.headers.get(name, name)) in frame or name in frame:
                 given[name] = frame[header if header in frame else name]
         numbers = {
-            name: column.to_numpy(float, na_value=np.nan)
+            name: self._in_own_unit(name, column)
             for name, column in given.items()
             if name not in self.categories
         }
@@ -62,6 +64,14 @@ class DeriveFeatures(TransformerMixin, BaseEstimator):
             absent = [name for name in self.feature_names_in_ if name not in given]
             raise InputError("fitting.absent_inputs", names=absent)
         return np.column_stack([columns[name] for name in self.features])
+
+    def _in_own_unit(self, name: str, column: pd.Series) -> np.ndarray:
+        """A header that states another unit is converted, as it was in the training table."""
+        values = column.to_numpy(float, na_value=np.nan)
+        given, own = units.split_header(str(column.name))[1], self.units.get(name)
+        if given and own and not units.spelt_alike(given, own) and units.comparable(given, own):
+            return units.convert(values, given, own)
+        return values
 
 
 class Preprocessor(TransformerMixin, BaseEstimator):

@@ -49,6 +49,8 @@ def make_splits(
     if isinstance(method, schema.Last):
         return [Split(1, 1, np.arange(n - test_rows(method.test_size, n), n), n)]
     if n_blocks < 2:
+        if table.groups and len(set(table.groups)) == 1:
+            raise ConfigKeyError("data.group", "fitting.one_site")
         key = "data.group" if table.groups else "data.features"
         raise ConfigKeyError(key, "fitting.one_block", advice=Message("fitting.if_separate"))
     if isinstance(method, schema.Shuffle):

@@ -42,15 +42,16 @@ def read_rows(
     """A file, a DataFrame or one case's typed values, read as the training table was."""
     data, categories = model.data, model.table.categories
     impute = model.recipe.accepts_gaps
+    used = model.recipe.features
     if isinstance(source, Mapping):
-        return new_rows_from_values(data, source, categories, impute=impute)
+        return new_rows_from_values(data, source, categories, impute=impute, used=used)
     frame = None if isinstance(source, Path) else source
     reading = with_reading_overrides(
         data.for_other_file(source if frame is None else ""), overrides
     )
     commas = run.data["decimal_commas"]
     return load_new_rows(
-        data, reading, categories, impute=impute, decimal_commas=commas, frame=frame
+        data, reading, categories, impute=impute, decimal_commas=commas, frame=frame, used=used
     )
 
 
@@ -193,7 +194,7 @@ class Predictor:
         columns = {name: _only(answered, values) for name, values in answers.items()}
         columns["outside_range"] = _joined(outside, features)
         if self.model.recipe.preprocess.impute:
-            columns["imputed"] = _joined(np.isnan(X) & answered[:, None], features)
+            columns["imputed"] = _joined(np.isnan(X) & self.used & answered[:, None], features)
         if self.nearest_cases:
             columns["nearest_cases"] = _only(answered, self._nearest(usable))
         by_row = zip(

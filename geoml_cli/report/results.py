@@ -17,6 +17,7 @@ from geoml_cli.runs.declarations import declaration_in
 from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import read_table
 from geoml_cli.tables.table import Table
+from geoml_cli.tables.units import split_header
 
 # Up to this many test rows are shown one by one, by name.
 FEW_ROWS = 60
@@ -104,7 +105,8 @@ class RunResults:
 
     def label(self, column: str, text: str = "") -> str:
         """The column's name, or `text`, followed by the column's unit."""
-        return _with_unit(text or column, self.unit(column))
+        shows_unit = split_header(column)[1] == self.unit(column) and column in (text or column)
+        return _with_unit(text or column, "" if shows_unit else self.unit(column))
 
     def metric_label(self, metric: str, code: str = "") -> str:
         """The metric's name, or the message `code` about it, followed by the metric's unit."""

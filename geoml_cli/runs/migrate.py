@@ -47,8 +47,17 @@ def rerun_config(run: "Run", given: "LoadedConfig") -> "LoadedConfig":
         return given
     changes = {key: run.config[key] for key in ("preprocess", "models")}
     changes["data.derive"] = run.config["data"]["derive"]
+    changes["data.units"] = _true_units(run.config["data"])
     changes["split.identical_rows"] = run.config["split"]["identical_rows"]
     return given.changed(changes, str(run.path("config.yaml")))
+
+
+def _true_units(data: dict[str, Any]) -> dict[str, str]:
+    """Units were mere labels. One that contradicts its header would now convert the column."""
+    from geoml_cli.tables.units import split_header
+
+    headers = {name: split_header(data["columns"].get(name, name))[1] for name in data["units"]}
+    return data["units"] | {n: u for n, u in headers.items() if u and n not in data["derive"]}
 
 
 def _note(text: str, models: Iterable[str] = ()) -> Message:
@@ -62,6 +71,7 @@ def _note(text: str, models: Iterable[str] = ()) -> Message:
 def data(stored: dict[str, Any]) -> dict[str, Any]:
     keys = stored["keys"]
     keys["derive"] = {name: _formula(text) for name, text in keys.get("derive", {}).items()}
+    keys.pop("units", None)  # mere labels, which converted nothing
     commas = any(note.startswith("Commas read as decimal marks") for note in stored["reading"])
     for finding in stored["findings"]:
         finding["message"] = _note(finding["message"])

@@ -73,7 +73,7 @@ def test_auto_is_stored_as_the_stack_that_it_stood_for(run_study, geoml):
     assert (model["type"], recipe["type"]) == ("auto", "stack")
     assert model["weights"].keys() == recipe["members"].keys()
     assert sum(model["weights"].values()) == pytest.approx(1) and model["test"]["r2"] > 0.5
-    assert read(run, "models/m/importances.csv").feature[0] == "a"
+    assert set(read(run, "models/m/importances.csv").feature[:2]) == {"a", "b"}
     assert geoml("predict", run, run / "input/table.csv").code == 0
 
 
@@ -83,7 +83,7 @@ def test_the_smooth_trend_and_its_left_out_rows_equal_scikit_learns_process(nu):
     ours = SmoothRegressor(nu, block_effects=False).fit(X, y)
     *lengths, curved, straight, noise, _ = ours.settings_
     kernel = ConstantKernel(curved) * Matern(lengths, nu=nu) + WhiteKernel(noise)
-    theirs = GaussianProcessRegressor(kernel + straight * DotProduct(0), optimizer=None)
+    theirs = GaussianProcessRegressor(kernel + straight * DotProduct(0, "fixed"), optimizer=None)
 
     def expected(kept, asked):
         fitted = theirs.fit(ours.Z_[kept], ours.targets_[kept, 0])

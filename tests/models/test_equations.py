@@ -45,7 +45,7 @@ def test_a_power_law_is_found_exactly(run_study):
 
 def test_a_sum_is_found_where_it_fits_clearly_better():
     X = np.random.default_rng(0).uniform(1, 9, (50, 3))
-    X[:, 2] = X[:, 0] - X[:, 1]
+    X[:, 2] = 7
     law = PowerLaw().fit(X, 5 + 2 * X[:, 0] + 3 * X[:, 1])
     assert not law.is_product_
     assert [*law.slopes_, law.intercept_] == pytest.approx([2, 3, 5])

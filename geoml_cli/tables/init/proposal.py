@@ -40,7 +40,7 @@ from geoml_cli.tables.units import split_header
 from geoml_cli.tables.unreadable import Obstacles, find_obstacles
 from geoml_cli.text import listing
 
-MODELS = {"baseline": {"type": "baseline"}, "auto": {"type": "auto"}}
+MODELS = {kind: {"type": kind} for kind in ("baseline", "equation", "auto")}
 # From this many rows on, one round of five folds gives a steady score.
 _LARGE_TABLE = 2_000
 
