@@ -8,4 +8,5 @@ data:
   monotone: {stress_ratio: increasing, wet: increasing}
 models:
   baseline: {type: baseline}
+  equation: {type: equation}
   auto: {type: auto}

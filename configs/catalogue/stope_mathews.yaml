@@ -9,6 +9,7 @@ data:
   monotone: {HR: increasing, N: decreasing}
 models:
   baseline: {type: baseline}
+  equation: {type: equation}
   auto: {type: auto}
 # The Mathews stability graph.
 charts:

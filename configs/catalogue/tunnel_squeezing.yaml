@@ -9,4 +9,5 @@ data:
   units: {diameter: m, depth: m, support_stiffness: MPa}
 models:
   baseline: {type: baseline}
+  equation: {type: equation}
   auto: {type: auto}

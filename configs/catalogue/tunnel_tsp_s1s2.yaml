@@ -19,4 +19,5 @@ data:
 split: {method: kfold, folds: 4, repeats: 5}  # grade III has four sections
 models:
   baseline: {type: baseline}
+  equation: {type: equation}
   auto: {type: auto}
