@@ -49,6 +49,8 @@ def _metric(name: str, model: Model, problem: Problem, key: str) -> str:
         raise ConfigKeyError(key, "resolve.found", found=name, hint=suggestion(name, usable))
     if METRICS[name].needs == "order" and not problem.ordered:
         raise ConfigKeyError(key, "resolve.metric_needs_order", metric=name)
+    if len(problem.classes) < (fewest := METRICS[name].fewest_classes):
+        raise ConfigKeyError(key, "learning.too_few_classes", metric=name, count=fewest)
     if METRICS[name].needs == "probabilities" and not model.probabilities:
         raise ConfigKeyError(key, "resolve.no_probabilities", type=model.type)
     return name
@@ -70,6 +72,8 @@ def _class(name: str | None, metrics: list[str], problem: Problem, key: str) -> 
 def _space(
     tune: Search, model: Model, fixed: Params, problem: Problem, key: str
 ) -> dict[str, Dimension]:
+    if not tune.space and not model.space:
+        raise ConfigKeyError(key, "learning.no_default_space", name=model.type)
     base = model.defaults(problem.task) | fixed
     space = tune.space or {
         name: values if isinstance(values, list) else Range(**values)

@@ -146,13 +146,15 @@ class Space:
         axis = self.axes[name]
         return axis.at(1.0) if isinstance(axis, Span) else max(value or 0 for value in axis)
 
-    def prefix_values(self) -> list[int]:
-        """Sizes worth scoring along with any one that is asked for, as a search will come back."""
+    def prefix_values(self, budget: float = math.inf) -> list[int]:
+        """Sizes worth scoring along with any one that is asked for, as a search will come back.
+
+        A search of `budget` candidates seldom does if the other parameters have more combinations.
+        """
         prefix = self.model.prefix
         others = [axis for name, axis in self.axes.items() if name != prefix]
-        if prefix not in self.axes or any(
-            isinstance(a, Span) and not a.is_discrete for a in others
-        ):
+        is_continuous = any(isinstance(axis, Span) and not axis.is_discrete for axis in others)
+        if prefix not in self.axes or is_continuous or math.prod(map(len, others)) > budget / 2:
             return []
         axis = self.axes[prefix]
         return sorted(set(axis)) if len(axis) <= 1000 else []
@@ -164,6 +166,8 @@ class Space:
             value, param = candidate.get(name, 0), self.model.params[name]
             if isinstance(value, str) and isinstance(axis, list):
                 value = axis.index(value)
+            elif isinstance(value, list):
+                value = sum(value)
             ranks.append((math.inf if value is None else value) * (-1 if param.smooths else 1))
         return ranks
 

@@ -33,6 +33,10 @@ class Choice:
 class Tuner(Section):
     # The tuner in the methods text, with its keys as fields.
     wording: ClassVar[str]
+    # The reference for its method, if it has one.
+    citation: ClassVar[str] = ""
+    # Packages whose versions a run must record, by the names under which they are imported.
+    packages: ClassVar[tuple[str, ...]] = ()
 
     method: str
     folds: int = Field(default=10, ge=2)

@@ -19,6 +19,10 @@ class Bas(Search):
     wording = (
         "beetle antennae search ({iterations} iterations, step {step:g}, eta {eta:g}, c {c:g})"
     )
+    citation = (
+        "Jiang X, Li S (2017) BAS: beetle antennae search algorithm for optimization problems. "
+        "arXiv:1710.10724."
+    )
     uses_margin = True
 
     method: Literal["bas"]

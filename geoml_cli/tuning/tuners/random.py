@@ -16,6 +16,10 @@ class RandomSearch(Search):
     """Candidates drawn uniformly from the (log-)scaled space."""
 
     wording = "random search ({iterations} candidates)"
+    citation = (
+        "Bergstra J, Bengio Y (2012) Random search for hyper-parameter optimization. "
+        "Journal of Machine Learning Research 13, 281–305."
+    )
 
     method: Literal["random"]
     iterations: int = Field(default=60, ge=1, le=limits.CANDIDATES)
@@ -27,7 +31,8 @@ class RandomSearch(Search):
     def propose(self, space: Space, scorer: Scorer, seed: int) -> list[Trial]:
         points = np.random.RandomState(seed).random_sample((self.iterations, len(space.axes)))
         candidates = [space.at(point) for point in points.tolist()]
-        return list(map(Trial, candidates, scorer.score(candidates)))
+        notes = [{"iteration": iteration} for iteration in range(1, self.iterations + 1)]
+        return list(map(Trial, candidates, scorer.score(candidates), notes))
 
 
 TUNER = RandomSearch
