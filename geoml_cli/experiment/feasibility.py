@@ -11,20 +11,25 @@ from geoml_cli.errors import ConfigKeyError
 from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.learn import first_recipe
 from geoml_cli.fitting.splits import Split, strata_of
-from geoml_cli.fitting.training import OUT_OF_FOLD
+from geoml_cli.fitting.training import OUT_OF_FOLD, problem_of
 from geoml_cli.fitting.tune import curve_space, fold_sets
 from geoml_cli.tuning.space import Space
 from geoml_cli.tuning.tuner import Folds
+
+# A trial fit on up to this many rows is quick enough to be part of checking a config.
+TRIAL_ROWS = 2_000
 
 
 def check_feasible(study: Study, tasks: Sequence[Split]) -> None:
     for name in study.config.models:
         _check_candidates(study.config, name)
         _check_log_target(study, name)
+        _check_clip_and_pca(study, name)
         _check_most_rows(study, tasks, name)
         _check_foldable(study, tasks, name)
         _check_fewest_rows(study, tasks, name)
         _check_tuned_class(study, tasks, name)
+        _check_named_estimator(study, tasks[0], name)
     _check_fixed_rules(study)
 
 
@@ -68,6 +73,20 @@ def _check_log_target(study: Study, name: str) -> None:
     if preprocess_of(study.config, name).target == "log" and (table.classes or table.y.min() <= 0):
         key = where_set(study.config, name, "preprocess", "target")
         raise ConfigKeyError(key, "experiment.log_target")
+
+
+def _check_clip_and_pca(study: Study, name: str) -> None:
+    given, steps = study.config.models[name], preprocess_of(study.config, name)
+    for step in ("clip", "pca"):
+        if getattr(given.preprocess, step) and not getattr(steps, step):
+            key = f"models.{name}.preprocess.{step}"
+            raise ConfigKeyError(key, "learning.own_units", type=given.type)
+    count = len(problem_of(study.table).numeric)
+    if steps.select and steps.select.keep != "cv":
+        count = min(count, steps.select.keep)
+    if steps.pca and steps.pca > count:
+        key = where_set(study.config, name, "preprocess", "pca")
+        raise ConfigKeyError(key, "learning.too_many_components", found=steps.pca, count=count)
 
 
 def _check_most_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
@@ -125,14 +144,14 @@ def _row_counting(config: Config, name: str) -> Iterator[tuple[str, int]]:
 
 def _check_fewest_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
     steps, counting = preprocess_of(study.config, name), dict(_row_counting(study.config, name))
-    if not counting and steps.oversample != "smote":
+    if not counting and not steps.interpolates:
         return
     sets = list(_class_counts(study, tasks, name))
     fewest = min(int(counts.sum()) for counts in sets)
     for key, largest in counting.items():
         if largest > fewest:
             raise ConfigKeyError(key, "experiment.above_rows", found=largest, rows=fewest)
-    if steps.oversample == "smote":
+    if steps.interpolates:
         _check_smote(study, name, sets, steps.smote_neighbors)
 
 
@@ -147,6 +166,21 @@ def _check_smote(study: Study, name: str, sets: list[np.ndarray], neighbours: in
         if rows > 1:
             raise ConfigKeyError(key, "experiment.smote_neighbours", most=rows - 1, **found)
         raise ConfigKeyError(key, "experiment.smote_one_row", **found)
+
+
+def _check_named_estimator(study: Study, split: Split, name: str) -> None:
+    """Only a fit shows what a class of scikit-learn demands, such as a positive target."""
+    given = study.config.models[name]
+    if given.estimator is None or given.tune or len(split.train) > TRIAL_ROWS:
+        return
+    from geoml_cli.fitting.pipeline import fit_pipeline
+
+    recipe = first_recipe(study.training(split), study.config, name, None)
+    try:
+        fit_pipeline(recipe, study.data, study.table, study.blocks)
+    except (ValueError, TypeError) as error:
+        found = {"name": given.estimator, "error": str(error).strip().partition("\n")[0]}
+        raise ConfigKeyError(f"models.{name}.estimator", "learning.cannot_fit", **found) from None
 
 
 def _check_fixed_rules(study: Study) -> None:

@@ -1,5 +1,6 @@
 """What is done to the training targets before a fit, and how it is undone on the scores."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,9 @@ from sklearn.dummy import DummyClassifier
 from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.target import TargetScale
 from geoml_cli.models.training_rows import TrainingRows, fit_estimator
+
+# The neighbours by which Borderline-SMOTE tells whether a row lies on its class's border.
+BORDER_NEIGHBOURS = 10
 
 
 class Prepared:
@@ -29,8 +33,8 @@ class Prepared:
         self.rows = replace(rows, y=y)
         if steps.oversample == "random":
             self.rows = replace(self.rows, sample_indices=oversampled_indices(y, seed))
-        elif steps.oversample == "smote" and len(self.present) > 1:
-            self.rows = _with_smote(self.rows, steps.smote_neighbors, seed)
+        elif steps.interpolates and len(self.present) > 1:
+            self.rows = _with_new_rows(self.rows, steps, seed)
 
     def fit(self, estimator: Any) -> tuple[Any, str]:
         """The fitted estimator and its status. Rows of one class can only give that class."""
@@ -69,13 +73,39 @@ def oversampled_indices(y: np.ndarray, seed: int) -> np.ndarray:
     return np.concatenate([np.arange(len(y)), *copies])
 
 
-def _with_smote(rows: TrainingRows, neighbours: int, seed: int) -> TrainingRows:
+def _with_new_rows(rows: TrainingRows, steps: Preprocess, seed: int) -> TrainingRows:
     """The rows, then new ones between them, each in the block and site of its nearest row."""
-    from imblearn.over_sampling import SMOTE
+    from imblearn.over_sampling import SMOTE, BorderlineSMOTE
     from sklearn.metrics import pairwise_distances_argmin
 
-    X, y = SMOTE(k_neighbors=neighbours, random_state=seed).fit_resample(rows.X, rows.y)
+    keys = {"k_neighbors": steps.smote_neighbors, "random_state": seed}
+    if steps.oversample == "smote":
+        X, y = SMOTE(**keys).fit_resample(rows.X, rows.y)
+    elif steps.oversample == "borderline_smote":
+        sampler = BorderlineSMOTE(m_neighbors=min(BORDER_NEIGHBOURS, len(rows.y) - 1), **keys)
+        X, y = sampler.fit_resample(rows.X, rows.y)
+    else:
+        X, y = _adasyn(rows.X, rows.y, steps.smote_neighbors, seed)
     owners = pairwise_distances_argmin(X, rows.X)
     owners[: len(rows.y)] = np.arange(len(rows.y))
     groups, sites = (None if of is None else of[owners] for of in (rows.groups, rows.sites))
     return TrainingRows(X, y, None, groups, sites)
+
+
+def _adasyn(
+    X: np.ndarray, y: np.ndarray, neighbours: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """imbalanced-learn's ADASYN, class by class, since it refuses all if one needs no new rows."""
+    from imblearn.over_sampling import ADASYN
+
+    counts, random = np.bincount(y), np.random.RandomState(seed)
+    all_X, all_y = [X], [y]
+    for grade in np.flatnonzero(counts < counts.max()):
+        wanted = {grade: counts.max()}
+        sampler = ADASYN(sampling_strategy=wanted, n_neighbors=neighbours, random_state=random)
+        # These say that the class borders no other, or that each row's share rounds to none.
+        with suppress(RuntimeError, ValueError):
+            more_X, more_y = sampler.fit_resample(X, y)
+            all_X.append(more_X[len(y) :])
+            all_y.append(more_y[len(y) :])
+    return np.vstack(all_X), np.concatenate(all_y)

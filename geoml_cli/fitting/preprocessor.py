@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
 from sklearn.preprocessing import QuantileTransformer
 
 from geoml_cli.config.preprocess_schema import Preprocess
@@ -64,10 +65,11 @@ class DeriveFeatures(TransformerMixin, BaseEstimator):
 
 
 class Preprocessor(TransformerMixin, BaseEstimator):
-    """Imputes, keeps the selected features, scales the numbers and one-hot codes the categories.
+    """Imputes, keeps the selected features, prepares the numbers and one-hot codes the categories.
 
-    It takes an array laid out as `Table.X`. In its result the numbers come first, and `names_`
-    gives the feature behind each column.
+    Numbers are clipped, scaled and then replaced by their principal components, as asked. It takes
+    an array laid out as `Table.X`. In its result the numbers come first, and `names_` gives the
+    feature behind each column, or PC1, PC2 and so on.
     """
 
     def __init__(
@@ -78,13 +80,17 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         impute: str | None = None,
         scale: str = "minmax",
         allow_gaps: bool = False,
+        clip: float | str | None = None,
+        pca: float | None = None,
     ) -> None:
         self.features, self.categorical, self.keep = features, categorical, keep
         self.impute, self.scale, self.allow_gaps = impute, scale, allow_gaps
+        self.clip, self.pca = clip, pca
 
     @classmethod
     def of(cls, table: Table, steps: Preprocess, keep: Sequence[str], gaps: bool = False) -> Self:
-        return cls(table.features, tuple(table.categories), keep, steps.impute, steps.scale, gaps)
+        keys = steps.model_dump(include={"impute", "clip", "scale", "pca"})
+        return cls(table.features, tuple(table.categories), keep, allow_gaps=gaps, **keys)
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         self.kept_ = [self.features.index(name) for name in self.keep or self.features]
@@ -94,12 +100,18 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         categorical = (at for at in self.kept_ if at not in self.numeric_)
         self.levels_ = {at: np.unique(X[~np.isnan(X[:, at]), at]) for at in categorical}
         coded = [at for at, levels in self.levels_.items() for _ in levels]
-        self.names_ = tuple(self.features[at] for at in [*self.numeric_, *coded])
-        numbers, self.quantiles_ = X[:, self.numeric_], None
+        numbers, self.quantiles_, self.pca_ = X[:, self.numeric_], None, None
+        self.bounds_ = _clip_bounds(numbers, self.clip) if self.clip and self.numeric_ else None
+        numbers = self._clipped(numbers)
         if self.scale == "quantile" and self.numeric_:
             quantiles = QuantileTransformer(n_quantiles=min(1000, len(X)), subsample=None)
             self.quantiles_ = quantiles.fit(numbers)
         self.factor_, self.offset_ = _factor_and_offset(numbers, self.scale)
+        names = [self.features[at] for at in self.numeric_]
+        if self.pca and self.numeric_:
+            self.pca_ = _principal_components(self._scaled(numbers), self.pca)
+            names = [f"PC{at + 1}" for at in range(self.pca_.n_components_)]
+        self.names_ = (*names, *(self.features[at] for at in coded))
         return self
 
     def _fill_value(self, name: str, values: np.ndarray) -> float:
@@ -111,18 +123,39 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         # A feature with no value in any training row is filled with zero.
         return np.where(np.isnan(X), np.nan_to_num(self.fill_), X) if self.impute else X
 
+    def _clipped(self, numbers: np.ndarray) -> np.ndarray:
+        return numbers.clip(*self.bounds_) if self.bounds_ else numbers
+
+    def _scaled(self, numbers: np.ndarray) -> np.ndarray:
+        if self.quantiles_:
+            return self.quantiles_.transform(numbers)
+        return numbers * self.factor_ + self.offset_
+
     def transform(self, X: np.ndarray) -> np.ndarray:
         X = self._filled(X)
         used = X[:, self.kept_]
         if (unusable := np.isinf(used) if self.allow_gaps else ~np.isfinite(used)).any():
             name = self.features[self.kept_[unusable.any(axis=0).argmax()]]
             raise InputError("fitting.not_finite", name=name)
-        if self.quantiles_:
-            numbers = self.quantiles_.transform(X[:, self.numeric_])
-        else:
-            numbers = X[:, self.numeric_] * self.factor_ + self.offset_
+        numbers = self._scaled(self._clipped(X[:, self.numeric_]))
+        if self.pca_:
+            numbers = (numbers - self.pca_.mean_) @ self.pca_.components_.T
         coded = [X[:, [at]] == levels for at, levels in self.levels_.items()]
         return np.ascontiguousarray(np.hstack([numbers, *coded]), dtype=float)
+
+
+def _clip_bounds(X: np.ndarray, clip: float | str) -> tuple[np.ndarray, np.ndarray]:
+    """A column that is mostly one value is left alone, as clipping would erase it."""
+    share = 0.25 if isinstance(clip, str) else clip
+    low, high = pd.DataFrame(X).quantile([share, 1 - share]).to_numpy()
+    margin = 1.5 * (high - low) if clip == "iqr" else 0
+    return np.where(low < high, low - margin, -np.inf), np.where(low < high, high + margin, np.inf)
+
+
+def _principal_components(X: np.ndarray, size: float) -> PCA:
+    """Selection, or a small fold, may leave fewer features or rows than components asked for."""
+    with np.errstate(invalid="ignore"):  # constant features have no shares of variance
+        return PCA(min(size, *X.shape), svd_solver="full").fit(X)
 
 
 def _factor_and_offset(X: np.ndarray, scale: str) -> tuple[Any, Any]:

@@ -7,7 +7,7 @@ from tests.support import FEATURES, GRADES, graded, metrics, noise, predictions,
 NEAREST = {"type": "knn", "tune": {"method": "grid", "folds": 5, "space": {"n_neighbors": [1]}}}
 
 
-@pytest.mark.parametrize("oversample", ["random", "smote"])
+@pytest.mark.parametrize("oversample", ["random", "smote", "borderline_smote", "adasyn"])
 def test_random_imbalanced_labels_score_at_chance_in_outer_and_inner_folds(oversample, run_study):
     frame = noise(400, 3, share=0.2)
     model = NEAREST | {"tune": NEAREST["tune"] | {"metric": "balanced_accuracy"}}
@@ -68,6 +68,33 @@ def test_changing_test_rows_changes_nothing_that_was_learned(scale, run_study):
     ):
         assert (a / "models" / name).read_bytes() == (b / "models" / name).read_bytes()
     for name in models:
+        pd.testing.assert_frame_equal(predictions(a, name, "train"), predictions(b, name, "train"))
+        assert not predictions(a, name, "test").equals(predictions(b, name, "test"))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        {"clip": 0.05, "pca": 2, "oversample": "adasyn"},
+        {"clip": "iqr", "pca": 0.6, "oversample": "borderline_smote"},
+    ],
+)
+def test_test_rows_reach_no_clipping_component_new_row_or_search(steps, run_study):
+    frame = graded(160)
+    changed = frame.copy()
+    changed.loc[130:, FEATURES] = changed.loc[130:, FEATURES] * [-40, 2, 9]
+    changed.loc[130:, "y"] = "H"
+    swarm = {"method": "pso", "population": 4, "iterations": 2, "folds": 2}
+    models = {
+        "swarm": {"type": "xgboost", "params": {"n_estimators": 4}, "tune": swarm},
+        "bayes": {"type": "svm", "tune": {"method": "bayes", "iterations": 3, "folds": 2}},
+    }
+    split = {"method": "last", "test_size": 30}
+    keys = {"preprocess": steps | {"smote_neighbors": 2}, "split": split}
+    a, b = (run_study(table, models, {"classes": GRADES}, **keys) for table in (frame, changed))
+    for name in models:
+        for file in ("tuning.csv", "model.json", "out_of_fold.csv"):
+            assert len({(run / "models" / name / file).read_bytes() for run in (a, b)}) == 1
         pd.testing.assert_frame_equal(predictions(a, name, "train"), predictions(b, name, "train"))
         assert not predictions(a, name, "test").equals(predictions(b, name, "test"))
 
