@@ -30,6 +30,8 @@ class Metric:
     undefined_when: str = "metrics.overflow"
     # Gives one value per class; tuning then takes the class that `tune.class` names.
     per_class: bool = False
+    # With fewer classes it says nothing, and is left out.
+    fewest_classes: int = 0
 
     @property
     def summary(self) -> str:
@@ -122,27 +124,47 @@ def auc_macro(outcomes: Outcomes) -> np.ndarray:
     return mean_of_defined(auc(outcomes))
 
 
+@metric()
+def mcc(outcomes: Outcomes) -> np.ndarray:
+    """Matthews correlation coefficient; 0 if only one class occurs or is predicted."""
+    actual, predicted = outcomes.confusion.sum(axis=2), outcomes.confusion.sum(axis=1)
+    rows = actual.sum(axis=1).astype(float)
+    covariance = _hits(outcomes).sum(axis=1) * rows - (actual * predicted).sum(axis=1)
+    variances = [rows**2 - (counts**2).sum(axis=1) for counts in (actual, predicted)]
+    return np.nan_to_num(ratio(covariance, np.sqrt(variances[0] * variances[1])))
+
+
+def _kappa(outcomes: Outcomes, cost: np.ndarray) -> np.ndarray:
+    """One minus the cost of the errors over their cost by chance."""
+    seen = outcomes.confusion
+    by_chance = seen.sum(axis=2, keepdims=True) * seen.sum(axis=1, keepdims=True)
+    observed = (cost * seen).sum(axis=(1, 2)) * seen.sum(axis=(1, 2))
+    return 1 - ratio(observed, (cost * by_chance).sum(axis=(1, 2)))
+
+
+@metric(undefined_when="metrics.one_class")
+def kappa(outcomes: Outcomes) -> np.ndarray:
+    """Cohen's kappa: agreement beyond chance."""
+    return _kappa(outcomes, 1 - np.eye(outcomes.n_classes))
+
+
 @metric(sign=-1, needs="order", interval="share")
 def under_predicted(outcomes: Outcomes) -> np.ndarray:
     """Share of rows graded milder than they were: the unsafe errors."""
     return outcomes.mean(outcomes.predicted < outcomes.actual)
 
 
-@metric(needs="order")
+@metric(needs="order", fewest_classes=3)
 def within_one_grade(outcomes: Outcomes) -> np.ndarray:
-    """Share of rows at most one grade off."""
+    """Share of rows at most one grade off, among three grades or more."""
     return outcomes.mean(np.abs(outcomes.errors) <= 1)
 
 
 @metric(needs="order", undefined_when="metrics.one_class")
 def weighted_kappa(outcomes: Outcomes) -> np.ndarray:
     """Cohen's kappa with quadratic weights: agreement beyond chance, far misses costing more."""
-    seen = outcomes.confusion
     grades = np.arange(outcomes.n_classes)
-    cost = (grades[:, None] - grades) ** 2
-    by_chance = seen.sum(axis=2, keepdims=True) * seen.sum(axis=1, keepdims=True)
-    observed = (cost * seen).sum(axis=(1, 2)) * seen.sum(axis=(1, 2))
-    return 1 - ratio(observed, (cost * by_chance).sum(axis=(1, 2)))
+    return _kappa(outcomes, (grades[:, None] - grades) ** 2)
 
 
 @metric(sign=-1, needs="probabilities")
@@ -197,6 +219,26 @@ def explained_variance(outcomes: Outcomes) -> np.ndarray:
     return 1 - ratio(_variance(outcomes, outcomes.errors), _variance(outcomes, outcomes.actual))
 
 
+@metric(task=REGRESSION, undefined_when="metrics.constant_target")
+def vaf(outcomes: Outcomes) -> np.ndarray:
+    """Variance accounted for: the explained variance in per cent."""
+    return 100 * explained_variance(outcomes)
+
+
+@metric(task=REGRESSION, sign=-1, undefined_when="metrics.zero_target")
+def mape(outcomes: Outcomes) -> np.ndarray:
+    """Mean absolute percentage error, as a share: 0.1 is 10%."""
+    return outcomes.mean(relative_errors(outcomes.actual, outcomes.predicted))
+
+
+@metric(task=REGRESSION, interval="share")
+def a20(outcomes: Outcomes) -> np.ndarray:
+    """Share of rows whose measured value is from 0.8 to 1.2 times the predicted one."""
+    # The slack keeps a row that lies on the limit inside it, in any unit.
+    limit = (0.2 + 1e-12) * np.abs(outcomes.predicted)
+    return outcomes.mean(np.abs(outcomes.errors) <= limit)
+
+
 @metric(task=REGRESSION, sign=-1)
 def max_abs_error(outcomes: Outcomes) -> np.ndarray:
     """Largest absolute error."""
@@ -231,8 +273,15 @@ def significant(value: float) -> float:
     return float(f"{value:.11e}")
 
 
-def metrics_for(task: str, ordered: bool) -> list[Metric]:
-    return [m for m in METRICS.values() if m.task == task and (ordered or m.needs != "order")]
+def metrics_for(task: str, ordered: bool, n_classes: int | None = None) -> list[Metric]:
+    """The metrics that mean something for a table. Without `n_classes`, for any number of them."""
+    return [
+        m
+        for m in METRICS.values()
+        if m.task == task
+        and (ordered or m.needs != "order")
+        and (n_classes is None or n_classes >= m.fewest_classes)
+    ]
 
 
 def cost_metric(costs: list[list[float]]) -> Metric:

@@ -27,7 +27,9 @@ def class_metrics(rows, classes):
             ]
         ),
         "under_predicted": np.mean(predicted < actual),
-        "within_one_grade": np.mean(abs(predicted - actual) <= 1),
+        **({"within_one_grade": np.mean(abs(predicted - actual) <= 1)} if len(classes) > 2 else {}),
+        "mcc": sk.matthews_corrcoef(actual, predicted),
+        "kappa": sk.cohen_kappa_score(actual, predicted),
         "weighted_kappa": sk.cohen_kappa_score(actual, predicted, weights="quadratic"),
         "log_loss": sk.log_loss(actual, scores),
         "brier": sk.brier_score_loss(actual, scores),
@@ -42,6 +44,9 @@ def value_metrics(rows, _):
         "rmse": sk.root_mean_squared_error(*pair),
         "r2": sk.r2_score(*pair),
         "explained_variance": sk.explained_variance_score(*pair),
+        "vaf": 100 * (1 - np.var(rows.actual - rows.predicted) / np.var(rows.actual)),
+        "mape": sk.mean_absolute_percentage_error(*pair),
+        "a20": (rows.actual / rows.predicted).between(0.8, 1.2).mean(),
         "max_abs_error": sk.max_error(*pair),
         "max_rel_error": (abs(rows.predicted / rows.actual - 1)).max(),
     }
@@ -61,6 +66,23 @@ def test_metrics_equal_scikit_learn_on_the_saved_predictions(classes, split, run
         reported.pop("per_class", None)
         reported.pop("coverage", None)
         assert reported == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("unit", [1, 0.1, -3e-7])
+def test_a20_counts_rows_on_its_limits_in_any_unit(unit):
+    actual, predicted = np.array([[8, 12, 7.9, 12.1, 1], [10, 10, 10, 10, 0]]) * unit
+    assert METRICS["a20"].compute(Outcomes.single(actual, predicted, None)) == [0.4]
+
+
+def test_mcc_is_zero_for_a_model_that_gives_one_answer():
+    outcomes = Outcomes.single(np.array([0, 1, 1]), np.ones(3, int), np.zeros((3, 2)))
+    assert METRICS["mcc"].compute(outcomes) == [0]
+
+
+def test_two_classes_cannot_be_tuned_on_within_one_grade(write_config, geoml):
+    model = {"type": "knn", "tune": {"method": "grid", "metric": "within_one_grade"}}
+    config = write_config(graded(classes=["no", "yes"]), {"m": model}, {"classes": ["no", "yes"]})
+    assert "fewer than 3 classes" in geoml("check", config).err
 
 
 def test_per_class_metrics_confusion_and_roc_equal_scikit_learn(run_study):
