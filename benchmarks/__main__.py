@@ -4,10 +4,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, against_skll, commands, coverage, matrix, promises, studies
+from benchmarks import (
+    accuracy,
+    against_skll,
+    commands,
+    coverage,
+    matrix,
+    optimisers,
+    promises,
+    studies,
+    swarms,
+)
 
 PARTS = {
     "studies": studies.main,
+    "swarms": swarms.main,
+    "optimisers": optimisers.main,
     "commands": commands.main,
     "small": matrix.small,
     "large": matrix.large,

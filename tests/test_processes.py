@@ -86,6 +86,29 @@ def test_every_config_gives_the_same_bytes_however_it_is_run(cut_down, cluster, 
         assert [contents(run) for run in runs] == [contents(run) for run in cut_down]
 
 
+def test_every_booster_and_optimiser_gives_the_same_bytes_however_it_is_run(
+    cluster, write_config, run_config, monkeypatch
+):
+    kinds = {
+        "pso": {"type": "xgboost", "params": {"n_estimators": 4}},
+        "gwo": {"type": "lightgbm", "params": {"n_estimators": 4, "subsample": 0.8}},
+        "woa": {"type": "catboost", "params": {"iterations": 3, "border_count": 8}},
+        "ssa": {"type": "decision_tree", "preprocess": {"oversample": "adasyn"}},
+        "hho": {"type": "mlp", "params": {"tol": 0.05}, "preprocess": {"pca": 2}},
+        "ga": {"type": "svm", "preprocess": {"oversample": "borderline_smote", "clip": 0.05}},
+    }
+    swarm = {"population": 4, "iterations": 2, "folds": 2}
+    models = {name: keys | {"tune": swarm | {"method": name}} for name, keys in kinds.items()}
+    bayes = {"method": "bayes", "iterations": 12, "folds": 2, "space": {"alpha": [0.1, 1, 10]}}
+    models["bayes"] = {"type": "sklearn", "estimator": "RidgeClassifier", "tune": bayes}
+    config = write_config(graded(classes=["no", "yes"]), models)
+    expected = contents(run_config(config))
+    for way in (["--jobs", 2], ["--scheduler", cluster.scheduler_address]):
+        assert contents(run_config(config, *way)) == expected
+    monkeypatch.setattr("geoml_cli.parallel.worker_pool.CAN_FORK", False)
+    assert contents(run_config(config, "--jobs", 2)) == expected
+
+
 def test_killing_a_dask_worker_changes_nothing(cluster, write_config, run_config, tmp_path):
     config = write_config(graded(), TUNED, {"classes": GRADES}, split=NESTED)
     process = start(config, tmp_path / "out", "--scheduler", cluster.scheduler_address)

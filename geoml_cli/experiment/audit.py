@@ -111,14 +111,14 @@ def _oversampling_first(study: Study, name: str) -> Study:
     table = _prepared_table(
         study, name, steps.model_copy(update={"oversample": method, "select": None})
     )
-    select = None if study.table.categories else steps.select
+    select = None if study.table.categories or steps.pca else steps.select
     return _with_steps(study, Preprocess(scale="none", select=select), table, np.arange(len(table)))
 
 
 def _preprocessing_first(study: Study, name: str) -> Study:
     steps = preprocess_of(study.config, name)
     table = _prepared_table(study, name, steps.model_copy(update={"oversample": "none"}))
-    rest = steps.model_copy(update={"scale": "none", "select": None})
+    rest = steps.model_copy(update={"scale": "none", "select": None, "clip": None, "pca": None})
     return _with_steps(study, rest, table, study.blocks)
 
 

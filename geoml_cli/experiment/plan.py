@@ -139,8 +139,7 @@ def _allows_gaps(config: Config, name: str) -> bool:
     if config.models[name].members:
         return True  # each member answers for itself
     steps = preprocess_of(config, name)
-    # Feature selection and SMOTE need every value, whatever the model.
-    only_the_model = not steps.select and steps.oversample != "smote"
+    only_the_model = not steps.needs_every_value
     return bool(steps.impute) or (only_the_model and declaration_of(config, name).takes_gaps)
 
 

@@ -28,7 +28,8 @@ def as_stack(auto: Recipe, steps: Preprocess, values: np.ndarray | None) -> Reci
         params = model.defaults(task) | member.params
         params |= {key: value for key, value in auto.params.items() if key in params}
         target = "log" if steps.target == "log" else member.target
-        own = steps.model_copy(update={"scale": "magnitude", "target": target, "select": None})
+        changes = {"scale": "magnitude", "target": target, "select": None, "pca": None}
+        own = steps.model_copy(update=changes)
         members[name] = Recipe(
             model, params, steps_for(model, own), [], auto.seed, [], monotone=auto.monotone
         )

@@ -30,6 +30,8 @@ class Param:
     high: float | None = None
     # scikit-learn reads some counts as a share when they are typed with a decimal point.
     or_share: bool = False
+    # It also takes a list of such numbers.
+    or_list: bool = False
     # A count that cannot exceed the training rows.
     counts_rows: bool = False
     # Larger values give a simpler model, the reverse of most parameters.
@@ -53,6 +55,8 @@ class Param:
             return [float(item) for item in value]
         if self.kind is dict and isinstance(value, dict) and all(map(_is_number, value.values())):
             return {str(name): float(number) for name, number in value.items()}
+        if self.or_list and isinstance(value, list) and value and all(map(_is_number, value)):
+            return [self.accept(item) for item in value]
         if self.or_share and isinstance(value, float) and 0 < value <= 1:
             return value
         if self.kind in (int, float) and _is_number(value) and self._holds(value):
@@ -77,6 +81,8 @@ class Param:
                     forms[0] = Message(f"models.bound_{side}", kind=forms[0], bound=bound)
         if self.or_share:
             forms.append(Message("models.share"))
+        if self.or_list:
+            forms.append(Message("models.kind_list"))
         forms += map(spell, self.words)
         return reduce(lambda first, second: Message("models.either", a=first, b=second), forms)
 
@@ -137,6 +143,8 @@ class Model:
     tasks: tuple[str, ...] = (CLASSIFICATION, REGRESSION)
     # Packages that it needs beyond geoml's own, by the names under which they are imported.
     packages: tuple[str, ...] = ()
+    # The extra of geoml that installs them.
+    extra: str | None = None
     # Whether it can be fitted on missing values, without `preprocess.impute`.
     takes_gaps: bool = False
     # Whether it honours `data.monotone`, which arrives as the parameter `monotone`: 1, -1 or 0 for
@@ -174,6 +182,9 @@ class Model:
     describe: Callable[[Any, FitContext], dict[str, Any]] | None = None
     # Raises an InputError when the parameters do not suit the table.
     check: Callable[[Params, Problem], None] | None = None
+    # For a type that stands for many estimators: declares the one that a config names, given the
+    # model's name, its `estimator`, its fixed parameters and its tuned ones.
+    by_name: Callable[[str, str | None, Params, Mapping[str, Any]], "Model"] | None = None
 
     @property
     def all_classes(self) -> bool:

@@ -73,7 +73,7 @@ class Predictor:
         self.cases = model.table.X[model.positions]
         self.used = np.isin(self.table.features, model.recipe.features)
         self.numeric = self.used & ~np.isin(self.table.features, list(self.table.categories))
-        self.far = dict(self._far_rows())
+        self.far = dict(self._unseen_gaps()) | dict(self._far_rows())
         # The rows that get no prediction, by position, each with the reason.
         self.refused = rows.refused if extrapolate else self.far | rows.refused
         self.counts: Counter[str] = Counter(refused=len(self.refused))
@@ -149,6 +149,15 @@ class Predictor:
         if (sites := min(counts, default=needed)) >= needed:
             return ""
         return Message("queries.few_sites", sites=sites, most=conformal.supported_confidence(sites))
+
+    def _unseen_gaps(self) -> Iterator[tuple[int, str]]:
+        """A model that takes gaps has learned nothing about those in a column that had none."""
+        if self.model.recipe.preprocess.impute or self.model.recipe.model.reference:
+            return
+        unseen = np.isnan(self.rows.X) & self.used & ~np.isnan(self.cases).any(axis=0)
+        for row in np.flatnonzero(unseen.any(axis=1)).tolist():
+            names = np.array(self.table.features)[unseen[row]]
+            yield row, Message("learning.unseen_gap", names=names)
 
     def _far_rows(self) -> Iterator[tuple[int, str]]:
         """Inputs are checked as well, since a formula can hide a wrong sign or unit."""

@@ -105,7 +105,12 @@ def test_formula_and_baseline_use_unscaled_values(run_study):
     np.testing.assert_allclose(predictions(run, "mean", "test").predicted, trained_on.mean())
 
 
-LEARNERS = [(m.type, task) for m in declared().values() for task in m.tasks if not m.reference]
+LEARNERS = [
+    (m.type, task)
+    for m in declared().values()
+    for task in m.tasks
+    if not (m.reference or m.by_name)
+]
 
 
 @pytest.mark.parametrize(("kind", "task"), LEARNERS)

@@ -17,15 +17,21 @@ class Estimator(BaseEstimator):
     n_classes_: int
     # Where the estimator has one: `OK`, or a message that says how its fit fell short.
     status_: str
+    # "allow-nan" for an estimator that takes gaps.
+    ensure_all_finite: bool | str = True
 
     def raw_scores(self, X: np.ndarray) -> np.ndarray:
         """For checked rows: scores of shape (rows, classes), or values of shape (rows,)."""
         raise NotImplementedError
 
+    def _validate(self, *data: Any, **options: Any) -> Any:
+        options["ensure_all_finite"] = self.ensure_all_finite
+        return validate_data(self, *data, dtype=float, order="C", **options)
+
     def _check_training(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """The rows as floats, and the targets as floats or as indices into `classes_`."""
         classify = isinstance(self, ClassifierMixin)
-        X, y = validate_data(self, X, y, dtype=float, order="C", y_numeric=not classify)
+        X, y = self._validate(X, y, y_numeric=not classify)
         self.n_classes_ = 0
         if not classify:
             return X, y.astype(float)
@@ -52,7 +58,7 @@ class Estimator(BaseEstimator):
 
     def _checked_scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.raw_scores(validate_data(self, X, dtype=float, order="C", reset=False))
+        return self.raw_scores(self._validate(X, reset=False))
 
 
 class Regressor(RegressorMixin, Estimator):

@@ -81,6 +81,16 @@ class SupportVectors(Estimator):
         decisions = self.solver_.decision_function(X)
         return -decisions[:, None] if decisions.ndim == 1 else decisions
 
+    def linear_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """A linear kernel's weights, of shape (pairs of classes, columns), and its intercepts.
+
+        Positive favours a pair's second class. Regression has one row.
+        """
+        columns = self.X_.shape[1]
+        at_origin_and_units = self._decisions(np.eye(columns + 1, columns, k=-1))
+        decisions = -at_origin_and_units if self.n_classes_ else at_origin_and_units
+        return (decisions[1:] - decisions[0]).T, decisions[0]
+
     def _cells_per_row(self, X: np.ndarray) -> int:
         return len(self.X_)
 

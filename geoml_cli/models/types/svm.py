@@ -1,6 +1,9 @@
 """Support vector machines, for grades (one against one) and for values."""
 
+from itertools import combinations
 from typing import Any
+
+import numpy as np
 
 from geoml_cli.models.declaration import (
     CLASS_WEIGHT,
@@ -11,6 +14,7 @@ from geoml_cli.models.declaration import (
     Params,
     Problem,
 )
+from geoml_cli.models.details import FitContext, ResultTable
 
 
 def estimator(params: Params, problem: Problem) -> Any:
@@ -23,6 +27,21 @@ def fast(params: Params, problem: Problem, cache: Cache) -> Any:
     from geoml_cli.models.fast.svm import FastSvm
 
     return FastSvm(**params).sharing(cache)
+
+
+def details(svm: Any, fit: FitContext) -> dict[str, ResultTable]:
+    """A linear kernel's weights on the preprocessed columns, for each pair of classes."""
+    if svm.kernel != "linear":
+        return {}
+    weights, intercepts = svm.linear_weights()
+    columns = len(fit.names)
+    table: ResultTable = {}
+    if fit.classes:
+        against, towards = zip(*combinations(fit.classes, 2), strict=True)
+        table = {"class": np.repeat(towards, columns), "against": np.repeat(against, columns)}
+    table["feature"] = list(fit.names) * len(weights)
+    table |= {"weight": weights.ravel(), "intercept": intercepts.repeat(columns)}
+    return {"weights": table}
 
 
 MODELS = [
@@ -71,5 +90,6 @@ MODELS = [
         weighted=True,
         most_rows=50_000,
         fast=fast,
+        details=details,
     )
 ]
