@@ -86,6 +86,8 @@ def _param_schema(param: Param) -> dict[str, Any]:
         forms.append(
             {"type": _JSON_TYPES[param.kind]} | {k: v for k, v in bounds.items() if v is not None}
         )
+    if param.or_list:
+        forms.append({"type": "array", "items": forms[-1], "minItems": 1})
     if param.or_share:
         forms.append({"type": "number", "exclusiveMinimum": 0, "maximum": 1})
     return {"description": param.doc, "anyOf": forms}
@@ -133,7 +135,7 @@ def json_schema() -> dict[str, Any]:
         split["properties"]["method"] = _or_null(split["properties"]["method"])
     model = schema["$defs"]["ModelConfig"]
     model["properties"]["type"]["enum"] = list(declared())
-    model["allOf"] = [_rule_for(declaration) for declaration in declared().values()]
+    model["allOf"] = [_rule_for(kind) for kind in declared().values() if not kind.by_name]
     whole = {key: schema.pop(key) for key in ("properties", "required", "additionalProperties")}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -39,11 +39,23 @@ def resolve(config: Config, problem: Problem, headline: str) -> Config:
 def declaration_of(config: Config, name: str) -> Model:
     given, key = config.models[name], f"models.{name}.type"
     if model := given.declaration or find_model(given.type):
-        return model
+        return _named_estimator(model, given, name)
     if given.type == PYTHON:
         raise ConfigKeyError(key, "resolve.python_only", model=name)
     hint = suggestion(given.type, model_names())
     raise ConfigKeyError(key, "resolve.found", found=given.type, hint=hint)
+
+
+def _named_estimator(model: Model, given: ModelConfig, name: str) -> Model:
+    key = f"models.{name}.estimator"
+    if given.estimator is not None and given.type != "sklearn":
+        raise ConfigKeyError(key, "learning.takes_no_estimator")
+    if model.by_name is None:
+        return model
+    try:
+        return model.by_name(name, given.estimator, given.params, getattr(given.tune, "space", {}))
+    except InputError as error:
+        raise ConfigKeyError(key, error.message) from None
 
 
 def fitting_order(config: Config) -> list[str]:
@@ -91,9 +103,11 @@ def steps_for(model: Model, steps: Preprocess) -> Preprocess:
     if model.reference:
         return Preprocess(impute=steps.impute, scale="none", target="none")
     if model.own_units:
-        return steps.model_copy(update={"scale": "none", "target": "none"})
+        return steps.model_copy(
+            update={"scale": "none", "target": "none", "clip": None, "pca": None}
+        )
     if model.scales_itself:
-        return steps.model_copy(update={"scale": "magnitude"})
+        return steps.model_copy(update={"scale": "magnitude", "pca": None})
     return steps
 
 
@@ -202,6 +216,9 @@ def _resolve_model(config: Config, name: str, problem: Problem, headline: str) -
             f"{key}.type", "resolve.wrong_task", type=model.type, task=problem.task
         )
     if absent := [name for name in model.packages if not (name in sys.modules or find_spec(name))]:
+        if model.extra:
+            names = {"type": model.type, "extra": model.extra}
+            raise ConfigKeyError(f"{key}.type", "learning.needs_extra", **names)
         raise ConfigKeyError(f"{key}.type", "resolve.needs_package", type=model.type, names=absent)
     fixed = {}
     for param, value in given.params.items():

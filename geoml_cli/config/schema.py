@@ -92,8 +92,10 @@ class ModelConfig(Section):
 
     type: str
     """A model type (`geoml models`)."""
+    estimator: str | None = None
+    """For `sklearn`: the name of one of scikit-learn's classifiers or regressors."""
     params: dict[str, Any] = Field(default={})
-    """Fixed parameters, by scikit-learn's names."""
+    """Fixed parameters, by their library's names."""
     base: Label | None = None
     """For `adaboost`: the model whose parameters, as tuned on the same rows, are boosted."""
     members: list[Label] = Field(default=[])

@@ -12,7 +12,7 @@ from geoml_cli.text import nearest
 
 def reported_metrics(config: Config, table: Table) -> list[Metric]:
     costs = [cost_metric(config.decision.costs)] if config.decision.costs else []
-    return metrics_for(table.task, table.ordered) + costs
+    return metrics_for(table.task, table.ordered, len(table.classes)) + costs
 
 
 def _paths(config: Config, table: Table) -> dict[str, tuple]:

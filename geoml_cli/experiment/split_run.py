@@ -58,7 +58,7 @@ def preload(study: Study) -> ThreadpoolController:
         elif model.learns:
             params = model.defaults(study.table.task) | study.config.models[name].params
             model.build(params, problem_of(study.table), {})
-        if preprocess_of(study.config, name).oversample == "smote":
+        if preprocess_of(study.config, name).interpolates:
             import_module("imblearn.over_sampling")
     return _thread_pools(study.packages)
 
@@ -133,6 +133,7 @@ def _describe(pipeline: Any, recipe: Recipe, table: Table) -> tuple[dict, dict[s
     prepared = step.prepared_
     if len(prepared.present) == 1:
         return {}, {}
+    only_scaled = not (preprocess.quantiles_ or preprocess.bounds_ or preprocess.pca_)
     context = FitContext(
         prepared.rows,
         preprocess.names_,
@@ -142,7 +143,7 @@ def _describe(pipeline: Any, recipe: Recipe, table: Table) -> tuple[dict, dict[s
         bool(table.classes) and len(set(map(sum, prepared.class_counts()))) > 1,
         prepared.target.inverse_transform,
         prepared.target.method,
-        None if preprocess.quantiles_ else (preprocess.factor_, preprocess.offset_),
+        (preprocess.factor_, preprocess.offset_) if only_scaled else None,
     )
     details = model.details(step.estimator_, context) if model.details else {}
     return details, model.describe(step.estimator_, context) if model.describe else {}

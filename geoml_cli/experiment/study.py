@@ -25,9 +25,11 @@ class Study:
 
     @property
     def packages(self) -> frozenset[str]:
-        """What its models need beyond geoml's own packages."""
+        """What its models and tuners need beyond geoml's own packages."""
         models = [declaration_of(self.config, name) for name in self.config.models]
-        return frozenset(package for model in models for package in model.packages)
+        tuners = [model.tune for model in self.config.models.values() if model.tune]
+        needs = [model.packages for model in models] + [tuner.packages for tuner in tuners]
+        return frozenset().union(*needs)
 
     @property
     def versions(self) -> dict[str, str]:

@@ -41,5 +41,5 @@ def problem_after(preprocess: "Preprocessor", problem: Problem) -> Problem:
         for at, levels in preprocess.levels_.items()
         for level in levels
     )
-    numeric = tuple(names[at] for at in preprocess.numeric_)
+    numeric = preprocess.names_[: len(preprocess.names_) - len(indicators)]
     return replace(problem, numeric=numeric, features=numeric, indicators=indicators)

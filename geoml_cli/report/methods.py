@@ -75,8 +75,16 @@ def _preprocessing(results: RunResults, name: str) -> Iterator[str]:
     if select := preprocess_of(results.config, name).select:
         count = Message("methods.cross_validated_count") if select.keep == "cv" else select.keep
         yield Message("methods.selection", count=count)
+    if (clip := steps.get("clip")) == "iqr":
+        yield Message("methods.clip_iqr")
+    elif clip:
+        yield Message("methods.clip_share", low=100 * clip, high=100 * (1 - clip))
     if steps["scale"] not in ("none", "magnitude"):
         yield Message(f"methods.scale_{steps['scale']}")
+    if (pca := steps.get("pca")) and pca < 1:
+        yield Message("methods.pca_share", percent=100 * pca)
+    elif pca:
+        yield Message("methods.pca_count", count=pca)
     if not results.classes and steps.get("target", "none") != "none":
         yield Message(f"methods.target_{steps['target']}")
     if steps["oversample"] != "none":

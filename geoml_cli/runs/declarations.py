@@ -30,7 +30,12 @@ class StoredDeclarations:
 def declaration_in(run: Run, name: str, estimator: Any = None) -> Model:
     """Built in, from an installed package, from the user's `estimator`, or else a placeholder."""
     stored = run.metrics["models"][name]
-    if model := find_model(stored["type"]):
+    model = find_model(stored["type"])
+    if model and model.by_name:
+        given = run.config["models"][name]
+        tuned = dict.fromkeys((given["tune"] or {}).get("space", ()))
+        return model.by_name(name, given["estimator"], given["params"], tuned)
+    if model:
         return model
     if estimator is None:
         return absent_model(name, stored["type"], stored["title"], stored["params"])

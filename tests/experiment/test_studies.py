@@ -12,6 +12,11 @@ CUT_DOWN = {
     "blasting_grid_svr": ["preprocess.select.trees=10", "models.svr_poly.tune.space.C=[1]"],
     "blasting_grid_svr_site": ["preprocess.select.trees=10", "models.svr_poly.tune.space.C=[1]"],
     "blast_fragmentation": ["split={method: kfold, folds: 3, repeats: 1}"],
+    "blast_pso_xgboost": [
+        "split.folds=2",
+        "models.pso_xgboost.tune={method: pso, population: 4, iterations: 2, folds: 2}",
+        "models.random_xgboost.tune={method: random, iterations: 2, folds: 2}",
+    ],
 }
 # The test rows of each study, and the files behind its outputs.
 EXPECTED = {
@@ -23,6 +28,7 @@ EXPECTED = {
     "blasting_grid_svr": (23, ["svr_rbf/selection", "svr_linear/errors", "forest/importances"]),
     "blasting_grid_svr_site": (23, ["svr_poly/tuning"]),
     "blast_fragmentation": (97, ["auto/errors"]),
+    "blast_pso_xgboost": (97, ["pso_xgboost/tuning", "pso_xgboost/importances"]),
 }
 
 
@@ -40,7 +46,7 @@ def test_every_shipped_config_runs_and_says_when_it_is_synthetic(name, run_confi
     test_rows, files = EXPECTED[name]
     assert metrics(run)["split"]["test_rows"] == test_rows
     assert all((run / f"models/{file}.csv").stat().st_size > 30 for file in files)
-    synthetic = name != "blast_fragmentation"
+    synthetic = name not in ("blast_fragmentation", "blast_pso_xgboost")
     assert metrics(run)["synthetic"] == synthetic
     assert ("Synthetic" in geoml("show", run).out) == synthetic
 

@@ -13,9 +13,16 @@ from geoml_cli.models.declaration import Problem
 from geoml_cli.models.scores import scores_of, staged_scores_of
 from tests.support import ROOT, arrays, fit
 
-SINGLE = {name: model for name, model in declared().items() if not model.has_members}
+SINGLE = {
+    name: model for name, model in declared().items() if not (model.has_members or model.by_name)
+}
 MODELS = [(name, task) for name, model in SINGLE.items() for task in model.tasks]
 NEEDED = {"criterion": {"bounds": [0.5], "feature": "a"}, "formula": {"expression": "2 * a"}}
+QUICK = {
+    "catboost": {"iterations": 8, "depth": 3, "learning_rate": 0.5},
+    "lightgbm": {"learning_rate": 0.5, "min_child_samples": 2},
+    "mlp": {"max_iter": 30},
+}
 WEIGHTS = "check_sample_weight_equivalence_on_dense_data"
 SPARSE_WEIGHTS = "check_sample_weight_equivalence_on_sparse_data"
 DRAWN = "Weights and repeated rows make other random draws, as in scikit-learn's own list."
@@ -28,12 +35,14 @@ EXPECTED_FAILURES = {
         ("check_classifiers_classes", "check_classifiers_train", "check_classifiers_one_label"),
         FIXED,
     ),
+    "catboost": {"check_fit2d_1sample": "CatBoost refuses constant features in its own words."},
     "linear": {"check_non_transformer_estimators_n_iter": "Ridge's direct solver has no steps."},
 }
 
 
 def few_trees(model, task):
     fewer = {"n_estimators": 5} if "n_estimators" in model.params else {}
+    fewer |= QUICK.get(model.type, {})
     seed = {"random_state": 0} if "random_state" in model.params else {}
     return model.defaults(task) | fewer | seed | NEEDED.get(model.type, {})
 

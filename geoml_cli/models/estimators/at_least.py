@@ -14,6 +14,8 @@ class AtLeast(ProbabilityClassifier):
     """If `estimator` is monotone in a feature, so is the chance of each grade or worse."""
 
     ordered = True
+    # Whether gaps are allowed is for `estimator` to say.
+    ensure_all_finite = "allow-nan"
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
