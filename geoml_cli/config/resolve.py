@@ -187,6 +187,8 @@ def _check_base(config: Config, name: str) -> None:
 
 def _check_preprocess(config: Config, name: str, problem: Problem) -> None:
     steps, count = preprocess_of(config, name), len(config.data.features)
+    if steps.pca and monotone_of(config, name):
+        raise ConfigKeyError(where_set(config, name, "preprocess", "pca"), "resolve.pca_monotone")
     if steps.oversample != "none" and not problem.classes:
         key = where_set(config, name, "preprocess", "oversample")
         raise ConfigKeyError(key, "resolve.oversample_needs_classes")

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.decomposition import PCA
 from sklearn.preprocessing import QuantileTransformer
 
 from geoml_cli.config.preprocess_schema import Preprocess
@@ -165,8 +164,10 @@ def _clip_bounds(X: np.ndarray, clip: float | str) -> tuple[np.ndarray, np.ndarr
     return np.where(low < high, low - margin, -np.inf), np.where(low < high, high + margin, np.inf)
 
 
-def _principal_components(X: np.ndarray, size: float) -> PCA:
+def _principal_components(X: np.ndarray, size: float) -> Any:
     """Selection, or a small fold, may leave fewer features or rows than components asked for."""
+    from sklearn.decomposition import PCA
+
     with np.errstate(invalid="ignore"):  # constant features have no shares of variance
         return PCA(min(size, *X.shape), svd_solver="full").fit(X)
 

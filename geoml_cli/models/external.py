@@ -1,6 +1,7 @@
 """Declarations for models that geoml does not ship: a user's estimator, or one that is absent."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NoReturn
 
 from geoml_cli.errors import InputError
@@ -39,10 +40,7 @@ def declare_estimator(name: str, estimator: Any, varied: Mapping[str, Any]) -> M
         raise InputError("models.unknown_parameter", model=name, name=unknown[0], hint=hint)
     unseeded = [key for key in own if key.split("__")[-1] == "random_state" and own[key] is None]
 
-    def build(params: Params, problem: Problem) -> Any:
-        seeds = dict.fromkeys(unseeded, params.get("random_state"))
-        return clone(template).set_params(**seeds | {k: params[k] for k in params if k in own})
-
+    build = partial(_configured, template, unseeded)
     params = {key: _open_param(own[key], values) for key, values in varied.items()}
     return Model(
         PYTHON,
@@ -56,6 +54,13 @@ def declare_estimator(name: str, estimator: Any, varied: Mapping[str, Any]) -> M
         probabilities=hasattr(template, "predict_proba"),
         weighted="sample_weight" in fit_parameters(estimator),
     )
+
+
+def _configured(template: Any, unseeded: list[str], params: Params, problem: Problem) -> Any:
+    from sklearn.base import clone
+
+    own, seeds = template.get_params(), dict.fromkeys(unseeded, params.get("random_state"))
+    return clone(template).set_params(**seeds | {key: params[key] for key in params if key in own})
 
 
 def _open_param(default: Any, values: Any) -> Param:

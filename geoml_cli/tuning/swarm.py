@@ -1,6 +1,6 @@
 """What the population tuners share: their keys, their budget, and scoring a whole population.
 
-Each tuner is written from its paper. NiaPy asks for one score at a time, which would leave the
+Each tuner follows its published update rules. NiaPy asks for one score at a time, which would leave the
 scorer no candidates to batch.
 """
 

@@ -32,7 +32,7 @@ class XGBoost(Library):
         return (params["max_bin"],)
 
     def train(self, matrix: Any, params: Params, n_classes: int, monotone: list[int]) -> Any:
-        from xgboost import Booster, core
+        from xgboost import Booster
 
         objective = OBJECTIVES.get(n_classes, "multi:softprob")
         settings: Params = params | {"objective": objective, "nthread": 1}
@@ -42,9 +42,8 @@ class XGBoost(Library):
             settings["monotone_constraints"] = tuple(monotone)
         rounds = settings.pop(self.rounds)
         booster = Booster(settings, [matrix])
-        # `Booster.update` compares feature names in every round, a fifth of a small table's time.
         for at in range(rounds):
-            core._check_call(core._LIB.XGBoosterUpdateOneIter(booster.handle, at, matrix.handle))
+            booster.update(matrix, at)
         return booster
 
     def predict(self, booster: Any, X: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
