@@ -1,7 +1,7 @@
 """What the population tuners share: their keys, their budget, and scoring a whole population.
 
-Each tuner follows its published update rules. NiaPy asks for one score at a time, which would leave the
-scorer no candidates to batch.
+Each tuner follows its published update rules. NiaPy asks for one score at a time, which would
+leave the scorer no candidates to batch.
 """
 
 import math

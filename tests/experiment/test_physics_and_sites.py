@@ -21,7 +21,7 @@ def model_of(kind):
 
 
 def hazards(run, frame, name, axes):
-    """On a grid over two features: the grade and the chance of each grade or worse, or the value."""
+    """Over two features: the grade and the chance of each grade or worse, or the value."""
     pipeline = geoml_cli.open_run(run).estimator(name)
     first, second = np.meshgrid(
         *(np.linspace(frame[a].min(), frame[a].max(), n) for a, n in axes.items()), indexing="ij"

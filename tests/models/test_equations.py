@@ -1,4 +1,4 @@
-"""Fitted equations find known laws, and what is printed is what predicts. All rows are synthetic."""
+"""Fitted equations find known laws, and they predict as printed. All rows are synthetic."""
 
 import io
 
