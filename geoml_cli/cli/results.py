@@ -1,6 +1,7 @@
 """Prints runs, batches and diffs."""
 
 from collections.abc import Sequence
+from statistics import fmean, stdev
 from typing import Any
 
 from geoml_cli.cli.console import headings, say, say_json, say_table
@@ -8,6 +9,9 @@ from geoml_cli.messages import Message
 from geoml_cli.runs import diff_text, tables
 from geoml_cli.runs.junit import Outcome
 from geoml_cli.runs.read import Run
+
+# The scores of more sites than this are left to `geoml show`.
+MOST_SITES = 20
 
 
 def say_results(run: Run) -> None:
@@ -17,9 +21,31 @@ def say_results(run: Run) -> None:
         say(tables.SYNTHETIC)
     say("")
     say_table(*tables.results(metrics))
-    say("", Message("results.caption"), tables.conclusion(metrics))
-    say(*tables.safety(metrics, run.data["ordered"]), *tables.choices(metrics))
+    caption = " ".join([Message("results.caption"), tables.site_scope(run)]).strip()
+    say("", caption, tables.conclusion(metrics))
+    lines = [*tables.safety(metrics, run.data["ordered"]), *tables.reversals(metrics)]
+    say(*lines, *tables.choices(metrics), *tables.weights(metrics))
+    _say_equations_and_sites(metrics)
     say(*map(tables.gate_line, metrics["gates"]), Message("results.folder", folder=run.folder))
+
+
+def _say_equations_and_sites(metrics: dict[str, Any]) -> None:
+    equations = {n: m["equation"] for n, m in metrics["models"].items() if m.get("equation")}
+    for name, lines in equations.items():
+        say("", f"{name}:", *(f"  {line}" for line in lines))
+    shown = [tables.constants(metrics)]
+    if len((sites := tables.site_scores(metrics)).rows) <= MOST_SITES:
+        shown.append(sites)
+    _say_tables(shown)
+    if equations or any(table.rows for table in shown):
+        say("")
+
+
+def _say_tables(shown: Sequence[tables.TextTable]) -> None:
+    for table in shown:
+        if table.rows:
+            say("")
+            say_table(*table)
 
 
 def say_details(run: Run) -> None:
@@ -30,11 +56,9 @@ def say_details(run: Run) -> None:
             header, rows = run.rows(f"models/{name}/confusion_matrix.csv")
             corner = Message("results.confusion_corner", model=name)
             details.append(tables.TextTable([corner, *header[1:]], rows))
-    if (sites := tables.per_site(run.metrics)).rows:
+    if len((sites := tables.site_scores(run.metrics)).rows) > MOST_SITES:
         details.append(sites)
-    for table in details:
-        say("")
-        say_table(*table)
+    _say_tables([*details, tables.per_site(run.metrics)])
 
 
 def score_cells(metrics: dict[str, Any], model: str) -> list[str]:
@@ -62,6 +86,34 @@ def say_batch(outcomes: Sequence[Outcome]) -> None:
             rows.append([*start, *score_cells(metrics, name)])
     last = headings("status", "rows", "model" if keys else "best_model", "test_score")
     say_table([*headings("run"), *keys, *last], rows)
+
+
+def say_seed_summary(outcomes: Sequence[Outcome]) -> None:
+    """After a sweep over `seed`: each model's mean ± SD, for each setting of any other keys."""
+    from geoml_cli.models.declaration import spell
+
+    sweeps: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    for outcome in outcomes:
+        if outcome.run and "seed" in outcome.swept:
+            others = [f"{k} = {spell(v)}" for k, v in outcome.swept.items() if k != "seed"]
+            sweeps.setdefault((outcome.config, *others), []).append(outcome.run.metrics)
+    for setting, runs in sweeps.items():
+        if len(runs) < 2:
+            continue
+        say("", Message("results.over_seeds", setting=setting, count=len(runs)))
+        if runs[0]["synthetic"]:
+            say(tables.SYNTHETIC)
+        shown, rows = tables.headlines(runs[0]), []
+        for name in runs[0]["models"]:
+            tests = [metrics["models"][name]["test"] for metrics in runs]
+            rows.append([name, *(_mean_and_sd([t.get(key) for t in tests]) for key in shown)])
+        say_table([*headings("model"), *shown], rows)
+
+
+def _mean_and_sd(scores: list[Any]) -> str:
+    if None in scores:
+        return tables.number(None)
+    return f"{tables.number(fmean(scores))} ± {tables.number(stdev(scores))}"
 
 
 def say_diff(found: dict[str, Any], as_json: bool, markdown: bool) -> None:

@@ -97,12 +97,13 @@ def _show(outcome: "Outcome", as_json: bool) -> None:
 
 
 def _finish(outcomes: list["Outcome"], as_json: bool, junit: Path | None) -> typer.Exit:
-    from geoml_cli.cli.results import say_batch
+    from geoml_cli.cli.results import say_batch, say_seed_summary
     from geoml_cli.runs.junit import junit_xml
     from geoml_cli.runs.outputs import replacing_file
 
     if len(outcomes) > 1 and not as_json:
         say_batch(outcomes)
+        say_seed_summary(outcomes)
     if junit:
         with replacing_file(junit) as draft:
             draft.write_bytes(junit_xml(outcomes))

@@ -12,6 +12,8 @@ from geoml_cli.evaluation.outcomes import Outcomes, Prediction
 from geoml_cli.experiment.importance import importance_from
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.results import ModelRun
+from geoml_cli.fitting.preprocessor import Preprocessor
+from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.fitting.splits import Split
 from geoml_cli.models.details import ResultTable
 from geoml_cli.runs.files import write_csv, write_json, write_sheets, write_text
@@ -80,6 +82,8 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
     folder.mkdir(parents=True)
     table = run.plan.table
     write_json(folder / "model.json", run.final.recipe.to_json())
+    if run.final.recipe.preprocess.scale not in ("none", "magnitude"):
+        _save_scaled(folder / "scaled.csv", table, run.final.recipe)
     sheets = {stem: [sheet] for stem, sheet in run.final.details.items()}
     sheets["folds"] = list(_folds(run, list(getattr(tune, "space", {}))))
     tunings = [(split, result.tuning) for split, result in run.by_task if result.tuning]
@@ -103,6 +107,17 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
     for stem, parts in sheets.items():
         if parts:
             write_sheets(folder / f"{stem}.csv", parts)
+
+
+def _save_scaled(path: Path, table: Table, recipe: Recipe) -> None:
+    """Every row's numeric features as the final model sees them, scaled by its own rows alone."""
+    fitted = np.isin(table.rows, recipe.rows)
+    scaler = Preprocessor.of(table, recipe.preprocess, recipe.features, gaps=True)
+    scaled = scaler.fit(table.X[fitted]).transform(table.X)
+    numeric = [at for at, name in enumerate(scaler.names_) if name not in table.categories]
+    header = ["row", "fitted", *(scaler.names_[at] for at in numeric), table.target]
+    target = as_labels(table.y, table.classes)
+    write_csv(path, header, [[table.rows, fitted.astype(int), *scaled.T[numeric], target]])
 
 
 def _folds(run: ModelRun, tuned: list[str]) -> Iterator[ResultTable]:

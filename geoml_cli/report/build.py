@@ -1,26 +1,32 @@
 """Builds figures/, tables/ and report.html from a run folder."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
+from geoml_cli.config.report_schema import Report
 from geoml_cli.messages import Message
 from geoml_cli.report.figures import (
     chart,
     classification,
+    correlation,
     curves,
+    explanations,
     features,
     importance,
     regression,
     roc,
     scores,
+    taylor,
     tuning,
 )
 from geoml_cli.report.names import file_stems
 from geoml_cli.report.page import page
-from geoml_cli.report.panel import Gallery
+from geoml_cli.report.panel import Gallery, Plot
 from geoml_cli.report.render import data_url, render
 from geoml_cli.report.results import RunResults
+from geoml_cli.report.sheet import pages
 from geoml_cli.report.tables import all_tables, write_tables
 from geoml_cli.runs.files import to_json, write_text
 from geoml_cli.runs.outputs import Output, digest, files_under
@@ -30,10 +36,12 @@ PAGE = "report.html"
 EARLIER = "earlier_report"
 
 
-def build_report(run: Run, jobs: int, formats: Collection[str] = ()) -> list[str]:
+def build_report(
+    run: Run, jobs: int, formats: Collection[str] = (), changes: Mapping[str, Any] = {}
+) -> list[str]:
     """Replaces geoml's earlier report once the new one is whole, and returns any warnings.
 
-    `formats` add to the config's.
+    `formats` add to the config's, and `changes` replace its other keys under `report`.
     """
     results = RunResults(run)
     with run.reading("metrics.json"):
@@ -44,13 +52,20 @@ def build_report(run: Run, jobs: int, formats: Collection[str] = ()) -> list[str
     with output.replacing() as new:
         for name in ("figures", "tables"):
             (new / name).mkdir()
-        write_tables(new / "tables", tables, synthetic)
-        formats = {*formats, *results.config.report.formats}
-        plots = [plot for part in galleries.values() for gallery in part for plot in gallery.plots]
-        paths = [new / "figures" / stem for stem in file_stems(plot.name for plot in plots)]
-        placed = list(zip(paths, plots, strict=True))
-        saved = render(placed, _names(results), synthetic, formats, jobs)
-        figures = dict(zip(plots, saved, strict=True))
+        write_tables(new / "tables", results, tables)
+        settings = results.config.report
+        settings = settings.model_copy(update={**changes, "formats": [*settings.formats, *formats]})
+        named = [
+            figure
+            for part in galleries.values()
+            for gallery in part
+            for figure in _figures(gallery, settings)
+        ]
+        names, panels = zip(*named, strict=True)
+        paths = [new / "figures" / stem for stem in file_stems(names)]
+        placed = list(zip(paths, panels, strict=True))
+        saved = render(placed, _names(results), synthetic, settings, jobs)
+        figures = {plots[0]: (plots, file) for plots, file in zip(panels, saved, strict=True)}
         write_text(new / PAGE, page(results, tables, galleries, figures))
         warnings = []
         if run.has(PAGE) and not output.record.exists():
@@ -64,8 +79,22 @@ def build_report(run: Run, jobs: int, formats: Collection[str] = ()) -> list[str
 def draw_chart(run: Run, folder: Path, formats: Collection[str]) -> None:
     """Draws one saved chart of the run's model, beside its files."""
     results = RunResults(run)
-    plots = [(folder / "chart", chart.plot(results, Run(folder), "chart"))]
-    render(plots, _names(results), results.metrics["synthetic"], formats)
+    figure = folder / "chart", [chart.plot(results, Run(folder), "chart")]
+    render([figure], _names(results), results.metrics["synthetic"], figure_settings(run, formats))
+
+
+def figure_settings(run: Run, formats: Collection[str]) -> Report:
+    """The run's font and widths, for one figure outside its report."""
+    with run.reading("config.json" if run.format > 1 else "config.yaml"):
+        stored = Report.model_validate(run.config.get("report", {}))
+    return stored.model_copy(update={"formats": list(formats)})
+
+
+def _figures(gallery: Gallery, settings: Report) -> list[tuple[str, Sequence[Plot]]]:
+    """The name and the panels of each of a gallery's files."""
+    if settings.separate_panels or not gallery.name:
+        return [(plot.name, [plot]) for plot in gallery.plots]
+    return [(gallery.name, plots) for plots in pages(gallery.plots, settings.widths)]
 
 
 def _conflicts(output: Output, new: Path) -> list[str]:
@@ -121,8 +150,11 @@ def _galleries(results: RunResults) -> dict[str, list[Gallery]]:
         rocs["test"],
         classification.rows(results),
         classification.calibration(results),
+        regression.parity(results),
+        taylor.gallery(results),
         *regression.galleries(results),
         *importance.galleries(results),
+        *explanations.galleries(results),
         *tuning.galleries(results),
         *curves.galleries(results),
         classification.confusion(results, "train"),
@@ -131,7 +163,7 @@ def _galleries(results: RunResults) -> dict[str, list[Gallery]]:
     return {
         "models": scores.galleries(results),
         "figures": figures,
-        "data": features.galleries(results),
+        "data": [correlation.gallery(results), *features.galleries(results)],
     }
 
 

@@ -1,4 +1,4 @@
-"""Finds fonts for the characters that matplotlib's own font lacks, such as Chinese."""
+"""Finds the user's font, and others for the characters that it lacks, such as Chinese."""
 
 import logging
 from contextlib import suppress
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib import font_manager
 
 from geoml_cli.messages import Message
-from geoml_cli.text import printable
+from geoml_cli.text import loose, printable, suggestion
 
 # Ships with matplotlib, and has Latin, Greek and Cyrillic.
 BASE = "DejaVu Sans"
@@ -22,14 +22,19 @@ class Fonts:
     families: list[str]
     codes: set[int]
 
+    @property
+    def are_truetype(self) -> bool:
+        return all(_file(family).lower().endswith(".ttf") for family in self.families)
+
     def drawable(self, text: str) -> str:
         """A character that no font has is spelt as its code, so that labels stay distinct."""
         return "".join(c if ord(c) in self.codes else f"[{ord(c):04X}]" for c in printable(text))
 
 
-def fonts_for(text: str) -> Fonts:
-    """The fewest fonts that draw the text. Warns once if some of it cannot be drawn."""
-    families, codes = [BASE], _codes(BASE)
+def fonts_for(text: str, wanted: str | None = None) -> Fonts:
+    """The fewest fonts that draw the text, `wanted` first. Warns if some of it cannot be drawn."""
+    families = [*_chosen(wanted), BASE] if wanted else [BASE]
+    codes = set().union(*map(_codes, families))
     lacking = set(map(ord, printable(text))) - codes
     for family in _installed() if lacking else []:
         if lacking and (found := _codes(family)) & lacking:
@@ -42,9 +47,25 @@ def fonts_for(text: str) -> Fonts:
     return Fonts(families, codes)
 
 
+def _chosen(wanted: str) -> list[str]:
+    """The family of this name. A run is not worth losing over a font, so its lack only warns."""
+    installed = _installed()
+    known = {loose(font.name): font.name for font in font_manager.fontManager.ttflist}
+    if loose(wanted) in known:
+        return [known[loose(wanted)]]
+    hint = suggestion(wanted, installed)
+    logging.getLogger("geoml").warning(
+        Message("figures.font_absent", font=wanted, instead=BASE, hint=hint)
+    )
+    return []
+
+
+def _file(family: str) -> str:
+    return font_manager.findfont(font_manager.FontProperties(family=[family]))
+
+
 def _codes(family: str) -> set[int]:
-    path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-    return set(font_manager.get_font(path).get_charmap())
+    return set(font_manager.get_font(_file(family)).get_charmap())
 
 
 def _installed() -> list[str]:

@@ -1,24 +1,58 @@
 """The methods paragraphs, worded from the record of what was run."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of
 from geoml_cli.messages import Message
 from geoml_cli.models.declaration import Model, Params, spell
+from geoml_cli.report.labels import metric_name
 from geoml_cli.report.results import RunResults
 from geoml_cli.runs import tables
 from geoml_cli.text import listing
 from geoml_cli.tuning.space import Range
 from geoml_cli.tuning.tuner import Search, Tuner
 
+# Sources of what geoml does for any model. A model or tuner brings its own `citation`.
+SOURCES = {
+    "smote": "Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP (2002) SMOTE: synthetic minority "
+    "over-sampling technique. Journal of Artificial Intelligence Research 16, 321–357.",
+    "borderline_smote": "Han H, Wang WY, Mao BH (2005) Borderline-SMOTE: a new over-sampling "
+    "method in imbalanced data sets learning. Advances in Intelligent Computing, 878–887.",
+    "adasyn": "He H, Bai Y, Garcia EA, Li S (2008) ADASYN: adaptive synthetic sampling approach "
+    "for imbalanced learning. IEEE International Joint Conference on Neural Networks, 1322–1328.",
+    "correction": "Nadeau C, Bengio Y (2003) Inference for the generalization error. "
+    "Machine Learning 52, 239–281.",
+    "holm": "Holm S (1979) A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics 6, 65–70.",
+    "shap": "Lundberg SM, Lee SI (2017) A unified approach to interpreting model predictions. "
+    "Advances in Neural Information Processing Systems 30, 4765–4774.",
+    "scikit-learn": "Pedregosa F, et al. (2011) Scikit-learn: machine learning in Python. "
+    "Journal of Machine Learning Research 12, 2825–2830.",
+}
 
-def methods(results: RunResults) -> list[str]:
-    """Paragraphs on the data and its splits, on the models, and on uncertainty."""
-    training = [*_data(results), *_split(results), *_shared(results, _preprocessing)]
-    models = [sentence for name in results.models for sentence in _model(results, name)]
-    models += [Message("methods.defaults"), *_shared(results, _decision)]
-    return [" ".join(sentences) for sentences in (training, models, _uncertainty(results))]
+
+class References(list[str]):
+    """Sources in the order of their first mention."""
+
+    def cite(self, text: str, source: str) -> str:
+        """The text with the source's number, if there is a source."""
+        if not source:
+            return text
+        if source not in self:
+            self.append(source)
+        return Message("methods.cited", text=text, number=self.index(source) + 1)
+
+
+def methods(results: RunResults, sources: References) -> list[str]:
+    """Paragraphs on the data and splits, the models, uncertainty and software. Fills `sources`."""
+    preprocessing = _shared(results, partial(_preprocessing, sources=sources))
+    training = [*_data(results), *_split(results), *preprocessing]
+    models = [sentence for name in results.models for sentence in _model(results, name, sources)]
+    models += [Message("methods.defaults"), *_shared(results, _decision), *_monotone(results)]
+    uncertainty, software = list(_uncertainty(results, sources)), [_software(results, sources)]
+    return [" ".join(sentences) for sentences in (training, models, uncertainty, software)]
 
 
 def _data(results: RunResults) -> Iterator[str]:
@@ -47,8 +81,10 @@ def _split(results: RunResults) -> Iterator[str]:
     yield Message("methods.stratified" if stratified else "methods.protocol", protocol=protocol)
     if split.is_random and split.identical_rows != "independent":
         yield Message(f"methods.copies_{split.identical_rows}")
-    if split.is_random and group:
+    if split.is_random and group and not results.metrics["split"].get("local_cases"):
         yield Message("methods.groups", group=group)
+    if scope := tables.site_scope(results.run):
+        yield scope
     if split.method in ("kfold", "loo"):
         yield Message("methods.nested")
 
@@ -68,7 +104,7 @@ def _shared(
             yield Message("methods.steps", models=listing(names, 50), steps="; ".join(steps))
 
 
-def _preprocessing(results: RunResults, name: str) -> Iterator[str]:
+def _preprocessing(results: RunResults, name: str, sources: References) -> Iterator[str]:
     steps = results.run.json(f"models/{name}/model.json")["preprocess"]
     if steps["impute"]:
         yield Message(f"methods.impute_{steps['impute']}")
@@ -80,7 +116,8 @@ def _preprocessing(results: RunResults, name: str) -> Iterator[str]:
     if not results.classes and steps.get("target", "none") != "none":
         yield Message(f"methods.target_{steps['target']}")
     if steps["oversample"] != "none":
-        yield Message(f"methods.oversample_{steps['oversample']}", k=steps["smote_neighbors"])
+        step = Message(f"methods.oversample_{steps['oversample']}", k=steps["smote_neighbors"])
+        yield sources.cite(step, SOURCES.get(steps["oversample"], ""))
 
 
 def _decision(results: RunResults, name: str) -> Iterator[str]:
@@ -93,30 +130,55 @@ def _decision(results: RunResults, name: str) -> Iterator[str]:
         yield Message("methods.min_recall", recall=decision.min_recall)
 
 
-def _model(results: RunResults, name: str) -> Iterator[str]:
+def _model(results: RunResults, name: str, sources: References) -> Iterator[str]:
     given, model = results.config.models[name], declaration_of(results.config, name)
-    defaults, title = model.defaults(results.metrics["task"]), model.title
+    defaults, title = (
+        model.defaults(results.metrics["task"]),
+        sources.cite(model.title, model.citation),
+    )
     if given.base:
         title = Message("methods.boosted", title=title, base=given.base)
     if stated := [f"{k} {spell(v)}" for k, v in given.params.items() if v != defaults.get(k)]:
         yield Message("methods.model_with", name=name, title=title, params=stated)
     else:
         yield Message("methods.model", name=name, title=title)
+    yield from _features_and_members(results, name)
     if given.tune:
-        yield from _tuning(given.tune, model, given.params)
+        yield from _tuning(given.tune, model, given.params, sources)
 
 
-def _tuning(tune: Tuner, model: Model, fixed: Params) -> Iterator[str]:
-    metric = tune.metric
+def _features_and_members(results: RunResults, name: str) -> Iterator[str]:
+    given, weights = results.run.config["models"][name], results.models[name].get("weights")
+    if features := given.get("features"):
+        yield Message("methods.own_features", features=listing(features, 40))
+    if members := given.get("members") or weights:
+        yield Message("methods.members", members=list(members))
+    if weights:
+        code = "methods.fixed_weights" if given.get("weights") else "methods.learned_weights"
+        yield Message(code, shares=tables.shares(weights))
+
+
+def _monotone(results: RunResults) -> Iterator[str]:
+    if directions := results.run.config["data"].get("monotone"):
+        subject = Message("methods.hazard") if results.classes else results.data["target"]
+        moves = [Message(f"methods.moves_{way}", feature=name) for name, way in directions.items()]
+        yield Message("methods.monotone", subject=subject, moves=moves)
+    if shares := tables.reversal_shares(results.metrics):
+        yield Message("methods.reversals", shares=[f"{n} {share}" for n, share in shares.items()])
+
+
+def _tuning(tune: Tuner, model: Model, fixed: Params, sources: References) -> Iterator[str]:
+    metric = metric_name(str(tune.metric))
     if tune.of_class:
         metric = Message("methods.class_metric", metric=metric, name=tune.of_class)
-    yield Message("methods.tuned", tuner=tune.describe(), metric=metric, folds=tune.folds)
+    tuner = sources.cite(tune.describe(), tune.citation)
+    yield Message("methods.tuned", tuner=tuner, metric=metric, folds=tune.folds)
     if not isinstance(tune, Search):
         return
     searched = [name for name in tune.space if not _is_idle(model, name, fixed)]
     yield Message("methods.space", ranges=[_dimension(name, tune.space[name]) for name in searched])
     if tune.tie_break:
-        yield Message("methods.tie_break", metric=tune.tie_break)
+        yield Message("methods.tie_break", metric=metric_name(tune.tie_break))
     if tune.one_standard_error:
         yield Message("methods.one_standard_error")
 
@@ -134,15 +196,34 @@ def _dimension(name: str, values: Any) -> str:
     return Message(code, name=name, low=values.low, high=values.high)
 
 
-def _uncertainty(results: RunResults) -> Iterator[str]:
+def _uncertainty(results: RunResults, sources: References) -> Iterator[str]:
     folded = results.metrics["split"]["folds"] > 1
     if folded:
         yield Message("methods.pooled")
     if folded and results.classes and results.run.format > 1:
         yield Message("methods.auc_within_folds")
-    yield Message("methods.corrected_jackknife" if folded else "methods.jackknife")
+    if folded:
+        correction = sources.cite(Message("methods.nadeau_bengio"), SOURCES["correction"])
+        yield Message("methods.corrected_jackknife", correction=correction)
+    else:
+        yield Message("methods.jackknife")
     if any(model["sets"] for model in results.models.values()):
         yield Message("methods.sets" if results.classes else "methods.intervals")
     if len(results.models) > 1:
-        yield Message("methods.paired_tests")
+        adjustment = sources.cite(Message("methods.holm"), SOURCES["holm"])
+        yield Message("methods.paired_tests", adjustment=adjustment)
+    if explained := results.models_with("shap"):
+        values = sources.cite(Message("methods.shap"), SOURCES["shap"])
+        yield Message("methods.explained", models=explained, values=values)
+    if results.models_with("learning_curve"):
+        yield Message("methods.learning_curve")
     yield Message("methods.seed", seed=results.config.seed)
+
+
+def _software(results: RunResults, sources: References) -> str:
+    """The versions that made the run, which need not be those that build its report."""
+    with results.run.reading("provenance.json"):
+        versions = dict(results.run.provenance["versions"])
+        geoml, python = versions.pop("geoml"), versions.pop("python")
+    libraries = [sources.cite(f"{name} {v}", SOURCES.get(name, "")) for name, v in versions.items()]
+    return Message("methods.software", geoml=geoml, python=python, libraries=libraries)

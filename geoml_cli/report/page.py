@@ -1,12 +1,15 @@
 """report.html: one file that needs no network and runs no script."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 
 from geoml_cli.messages import Message
-from geoml_cli.report.methods import methods
+from geoml_cli.report import equations
+from geoml_cli.report.labels import metric_name
+from geoml_cli.report.methods import References, methods
 from geoml_cli.report.panel import Gallery, Plot
 from geoml_cli.report.render import SavedFigure
 from geoml_cli.report.results import RunResults
@@ -18,9 +21,9 @@ def page(
     results: RunResults,
     text_tables: dict[str, tables.TextTable],
     galleries: dict[str, list[Gallery]],
-    figures: dict[Plot, SavedFigure],
+    figures: dict[Plot, tuple[Sequence[Plot], SavedFigure]],
 ) -> str:
-    """The page's HTML, with the tables by file name and the galleries by section."""
+    """The HTML, from tables by file name, galleries by section and figures by first panel."""
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -29,25 +32,29 @@ def page(
         finalize=_printable,
     )
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    metrics, data = results.metrics, results.data
+    metrics, data, references = results.metrics, results.data, References()
     return template.render(
         message=Message,
         tables=text_tables,
         galleries=galleries,
         figures=figures,
-        methods=methods(results),
+        methods=methods(results, references),
+        references=references,
+        equations=equations.as_html(results),
         name=metrics["name"],
         target=results.label(data["target"]),
         synthetic=tables.SYNTHETIC if metrics["synthetic"] else "",
         protocol=tables.protocol(metrics),
-        conclusion=tables.conclusion(metrics),
+        conclusion=tables.conclusion(metrics, metric_name),
+        site_scope=tables.site_scope(results.run),
         safety=tables.safety(metrics, data["ordered"]),
         default_model=printable(metrics["default_model"]) if len(results.models) > 1 else "",
         gates=[(gate["passed"], tables.gate_line(gate)) for gate in metrics["gates"]],
         warnings=tables.warnings(results.run),
         remarks=[found["message"] for found in data["findings"] if not found["serious"]],
         reading=data["reading"],
-        choices=tables.choices(metrics),
+        choices=tables.choices(metrics, metric_name) + tables.weights(metrics),
+        reversals=tables.reversals(metrics),
         first_repeat=results.first_repeat,
         regression=not results.classes,
         undefined=_undefined(results),

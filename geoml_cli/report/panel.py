@@ -1,4 +1,4 @@
-"""One pair of axes of a fixed size. The page grows around it, so that no label is ever clipped."""
+"""One pair of axes with its labels. It measures itself, so that no label is ever clipped."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, offset_copy
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
@@ -18,10 +18,14 @@ from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.fonts import Fonts
 
-# Sizes of the axes, in inches. With labels, the first fills one column of a journal's page.
+# Sizes of the axes, in inches, before they are fitted to the figure's width.
 SMALL, SQUARE, WIDE = (2.8, 2.0), (2.4, 2.4), (6.8, 2.0)
+LIST_WIDTH = 2.5
 CHARACTERS_PER_INCH = 13
+# In inches: the least size to which axes shrink, and the room for their last number to overhang.
+LEAST_WIDTH, LEAST_HEIGHT, OVERHANG = 1.5, 1.4, 0.16
 LONGEST_NAME = 34
+LABEL_GAP = 0.05
 # More points than this become one image inside the figure, which keeps the file small.
 MOST_VECTOR_POINTS = 1000
 # Measures text. It is shared because matplotlib remembers sizes for each renderer.
@@ -32,9 +36,9 @@ CONSOLE = Console()
 
 @dataclass(frozen=True, eq=False)
 class Plot:
-    """A figure that is yet to be drawn."""
+    """A panel that is yet to be drawn."""
 
-    # Becomes the file's name.
+    # Names its file, where it has one of its own.
     name: str
     title: str
     draw: Callable[["Panel"], None]
@@ -43,20 +47,45 @@ class Plot:
     size: tuple[float, float] = SMALL
     # What must stay with the figure wherever it is pasted.
     note: str = ""
+    # Narrower axes than this, in inches, could not be read.
+    least_width: float = LEAST_WIDTH
+    # Whether it keeps its proportions at any width. A square always does.
+    to_scale: bool = False
+
+    @property
+    def is_list(self) -> bool:
+        """Whether its size is from `list_size`: a named line for each item, at any width."""
+        return self.size[0] == LIST_WIDTH
+
+    def height_at(self, width: float) -> float:
+        """The height of axes that are `width` inches wide."""
+        own_width, height = self.size
+        if self.to_scale or own_width == height:
+            return height * width / own_width
+        if self.is_list:
+            return height
+        return min(height, max(height * width / own_width, LEAST_HEIGHT))
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """Figures of one kind, with the caption that they share."""
+    """Plots of one kind, with the caption that they share."""
 
     title: str
     caption: str
     plots: Sequence[Plot]
+    # Names the file of which they are the panels. Without it, each is a figure of its own.
+    name: str = ""
 
 
 def list_size(items: int) -> tuple[float, float]:
     """For a figure with a line for each item."""
-    return 2.5, max(0.7, 0.2 * items + 0.2)
+    return LIST_WIDTH, max(0.7, 0.2 * items + 0.2)
+
+
+def room_for_names(count: int) -> float:
+    """The least width of axes, in inches, with this many names along them."""
+    return max(LEAST_WIDTH, 0.1 * count)
 
 
 def shortened(text: str, most: int = LONGEST_NAME) -> str:
@@ -76,10 +105,16 @@ def wrapped(text: str, width: int) -> str:
 class Panel:
     """Users' words reach a figure only through these methods, which make them fit and drawable."""
 
-    def __init__(self, plot: Plot, fonts: Fonts) -> None:
+    def __init__(self, plot: Plot, fonts: Fonts, sheet: Figure) -> None:
+        """`sheet` measures one inch by one, so that places on it are in inches."""
         self.plot, self.fonts = plot, fonts
-        self.figure = Figure(figsize=plot.size, dpi=RENDERER.dpi)
+        self.width, self.height = plot.size
+        self.figure: Any = sheet.add_subfigure(sheet.add_gridspec()[0], frameon=False)
         self.axes: Any = self.figure.add_axes((0, 0, 1, 1))
+        self.move_to(0, 0)
+        # Holds all that is drawn, in inches from the lower left corner of the axes.
+        self.box = Bbox.from_bounds(0, 0, 0, 0)
+        self._x_names: list[str] = []
         for axis in (self.axes.xaxis, self.axes.yaxis):
             axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
         self.legend_entries: list[tuple[Any, str]] = []
@@ -107,15 +142,22 @@ class Panel:
     def diagonal(self, low: float = 0, high: float = 1) -> None:
         self.line([low, high], [low, high], color=colours.PALE, linewidth=0.8, zorder=1)
 
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
+        """Small text within the axes, centred on a point."""
+        usual = {"ha": "center", "va": "center", "fontsize": 7, "in_layout": False}
+        lines = map(self.fonts.drawable, text.split("\n"))
+        self.axes.text(x, y, "\n".join(lines), **(usual | style))
+
+    def colour_bar(self, shaded: Any, label: str, **options: Any) -> Any:
+        bar = self.figure.colorbar(shaded, cax=self.figure.add_axes((1.03, 0, 0.035, 1)), **options)
+        bar.outline.set_visible(False)
+        bar.set_label(self.fit_name(label, 26))
+        return bar
+
     def set_x_names(self, names: Sequence[str]) -> None:
         """Names at 0, 1, 2... along the horizontal axis, turned if they would touch."""
-        labels = [self.fit_name(name) for name in names]
-        room = self.plot.size[0] * CHARACTERS_PER_INCH / len(labels)
-        turned: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-        style = turned if room > 3.5 else {"rotation": 90, "fontsize": 6.5}
-        fits = max(map(cell_len, labels)) + 0.5 <= room
-        self.axes.set_xticks(range(len(labels)), labels, **({} if fits else style))
-        self.axes.set_xlim(-0.5, len(labels) - 0.5)
+        self._x_names = [self.fit_name(name) for name in names]
+        self.axes.set_xlim(-0.5, len(names) - 0.5)
 
     def set_y_names(self, names: Sequence[str]) -> None:
         self.axes.set_yticks(range(len(names)), [self.fit_name(name) for name in names])
@@ -137,27 +179,63 @@ class Panel:
         axis.set_major_formatter("{x:g}")
         axis.set_minor_locator(ticker.NullLocator())
 
-    def finish(self, synthetic: bool) -> Bbox:
-        """Adds the labels, legend and notes. Returns the box in inches that holds everything."""
+    def draw(self) -> tuple[float, float]:
+        """Draws the plot. Returns the inches that it needs to the left and right of its axes."""
         plot, axes = self.plot, self.axes
-        width, height = plot.size
-        for axis in (axes.xaxis, axes.yaxis):
-            self._fit_numbers(axis)
-        axes.set_xlabel(self._paragraph(shortened(plot.x_label, 120), width * 1.2))
-        axes.set_ylabel(self._paragraph(shortened(plot.y_label, 120), max(height, 2) * 1.15))
-        if synthetic:
-            self._annotate(
-                Message("figures.synthetic"), (0, 1), 4, va="bottom", color=colours.ALERT
-            )
-        title = self._paragraph(plot.title, max(width, 2.7))
-        axes.set_title(title, loc="left", y=1, pad=17 if synthetic else 7)
-        box = self.figure.get_tightbbox(RENDERER)
+        plot.draw(self)
+        self._fit_numbers(axes.yaxis)
+        boxes = [self._set_label(axes.yaxis, self._paragraph(shortened(plot.y_label, 120), 2))]
+        boxes += [other.get_tightbbox(RENDERER) for other in self.figure.axes[1:]]
+        left, right = Bbox.union(boxes).intervalx / RENDERER.dpi
+        return max(-left, OVERHANG), max(right - self.width, 0) + OVERHANG
+
+    def finish(self, width: float, letter: str = "") -> None:
+        """Makes the axes `width` inches wide, and adds the labels that must fit that width."""
+        plot, axes = self.plot, self.axes
+        self.width, self.height = width, plot.height_at(width)
+        self.move_to(0, 0)
+        if self._x_names:
+            self._fit_x_names()
+        self._fit_numbers(axes.xaxis)
+        self._set_label(axes.xaxis, self._paragraph(shortened(plot.x_label, 120), width * 1.3))
+        title = f"({letter}) {plot.title}" if letter else plot.title
+        axes.set_title(self._paragraph(title, width * 1.2), loc="left", y=1, pad=6)
+        self._include(self.figure.get_tightbbox(RENDERER))
+
+    def move_to(self, left: float, bottom: float) -> None:
+        self.figure.bbox_relative.bounds = left, bottom, self.width, self.height
+
+    @property
+    def depth(self) -> float:
+        """Inches from the top of the axes to the bottom of all that is drawn."""
+        return self.height - self.box.y0
+
+    @property
+    def footer_text(self) -> tuple[str, ...]:
+        return *(label for _, label in self.legend_entries), self.plot.note
+
+    def add_footer(self, left: float, top: float, width: float) -> None:
+        """Adds the legend and the note in a space `width` inches wide."""
         if self.legend_entries:
-            box = self._including(box, self._legend(box.y0 / height))
-        if plot.note:
-            note = self._paragraph(plot.note, width * 1.2)
-            box = self._including(box, self._annotate(note, (0, box.y0 / height), -4, va="top"))
-        return box.padded(0.06)
+            self._include(self._legend(left, top, width).get_window_extent(RENDERER))
+        if self.plot.note:
+            note = self._paragraph(self.plot.note, width * 1.25)
+            self._add_text(note, left, min(top, self.box.y0) - 0.05, va="top")
+
+    def mark_synthetic(self) -> None:
+        text = self.fonts.drawable(Message("figures.synthetic"))
+        self._add_text(text, 0, self.box.y1 + 0.04, va="bottom", color=colours.ALERT)
+
+    def _fit_x_names(self) -> None:
+        labels = self._x_names
+        style: dict[str, Any] = {}
+        room = self.width * CHARACTERS_PER_INCH / len(labels)
+        if max(map(cell_len, labels)) + 0.5 > room:
+            # A slanted name reaches to the left, where there is room for about ten characters.
+            reach = max(cell_len(label) * 0.77 - room * at for at, label in enumerate(labels))
+            slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+            style = slanted if room > 3.5 and reach < 10 else {"rotation": 90, "fontsize": 7}
+        self.axes.set_xticks(range(len(labels)), labels, **style)
 
     def _fit_numbers(self, axis: Any) -> None:
         """Keeps long numbers apart, and whole: a common factor in a corner is easily missed."""
@@ -167,27 +245,53 @@ class Panel:
         largest = np.abs(locator()).max()
         if not 1e-4 <= largest < 1e7:
             axis.set_major_formatter(lambda at, _: f"{at if abs(at) > largest / 1e9 else 0:.6g}")
-        labels = axis.get_major_formatter().format_ticks(locator())
-        needed = (len(labels) - 1) * max(map(len, labels))
-        if axis is self.axes.xaxis and needed > self.plot.size[0] * CHARACTERS_PER_INCH:
+        low, high = sorted(axis.get_view_interval())
+        slack = (high - low) * 1e-9
+
+        def visible() -> list[float]:
+            return [at for at in locator() if low - slack <= at <= high + slack]
+
+        labels = axis.get_major_formatter().format_ticks(visible())
+        needed = len(labels) * max(map(len, labels), default=0)
+        if axis is self.axes.xaxis and needed > self.width * CHARACTERS_PER_INCH:
             locator.set_params(nbins=3)
+        # matplotlib would otherwise make ticks beyond the axes too, which takes time.
+        axis.set_major_locator(ticker.FixedLocator(visible()))
+
+    def _set_label(self, axis: Any, text: str) -> Bbox:
+        """Places the label clear of the ticks. Returns the box of both and the axes, in pixels.
+
+        Left to itself, matplotlib would measure the ticks again at each step of drawing.
+        """
+        axes = self.axes
+        ticks = [label.get_window_extent(RENDERER) for label in axis.get_majorticklabels()]
+        box = Bbox.union([axes.bbox, *ticks])
+        left, down = (box.p0 - axes.bbox.p0) / RENDERER.dpi - LABEL_GAP
+        x, y = axis.label.get_position()
+        place, shift = ((x, 0), (0, down)) if axis is axes.xaxis else ((0, y), (left, 0))
+        axis.set_label_coords(*place, offset_copy(axes.transAxes, self.figure, *shift))
+        label = axis.set_label_text(text)
+        return Bbox.union([box, label.get_window_extent(RENDERER)]) if text else box
 
     def _paragraph(self, text: str, inches: float) -> str:
         return wrapped(self.fonts.drawable(text), round(inches * CHARACTERS_PER_INCH))
 
-    def _annotate(self, text: str, at: tuple[float, float], rise: float, **style: Any) -> Any:
-        return self.axes.annotate(
-            text, at, (0, rise), "axes fraction", "offset points", fontsize=7.5, **style
+    def _add_text(self, text: str, x: float, y: float, **style: Any) -> None:
+        place = x / self.width, y / self.height
+        added = self.figure.text(*place, text, fontsize=7.5, **style)
+        self._include(added.get_window_extent(RENDERER))
+
+    def _legend(self, left: float, top: float, width: float) -> Any:
+        room = int(width * CHARACTERS_PER_INCH * 1.15)
+        handles = [handle for handle, _ in self.legend_entries]
+        # A key and its spacing take the room of six characters.
+        labels = [wrapped(label, room - 6) for _, label in self.legend_entries]
+        columns = max(1, room // (max(map(cell_len, labels)) + 6))
+        corner = left / self.width, top / self.height
+        return self.figure.legend(
+            handles, labels, loc="upper left", bbox_to_anchor=corner, ncols=columns
         )
 
-    def _legend(self, top: float) -> Any:
-        handles, labels = zip(*self.legend_entries, strict=True)
-        room = (self.plot.size[0] + 0.5) * CHARACTERS_PER_INCH * 1.15
-        columns = max(1, int(room / (max(map(cell_len, labels)) + 6)))
-        return self.axes.legend(
-            handles, labels, loc="upper left", bbox_to_anchor=(0, top), ncols=columns
-        )
-
-    def _including(self, box: Bbox, artist: Any) -> Bbox:
-        extent = artist.get_window_extent(RENDERER)
-        return Bbox.union([box, extent.transformed(self.figure.dpi_scale_trans.inverted())])
+    def _include(self, pixels: Bbox) -> None:
+        inches = Bbox(pixels.get_points() / RENDERER.dpi)
+        self.box = Bbox.union([self.box, inches])

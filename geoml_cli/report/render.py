@@ -1,32 +1,40 @@
 """Draws plots into files whose bytes depend on nothing but the plot and the fonts."""
 
+import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 from urllib.parse import quote
 
 import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+from PIL import Image
 
+from geoml_cli.config.report_schema import Report
 from geoml_cli.parallel import CAN_FORK
 from geoml_cli.parallel.worker_pool import map_parts
 from geoml_cli.report import colours
 from geoml_cli.report.fonts import Fonts, fonts_for
-from geoml_cli.report.panel import Panel, Plot
+from geoml_cli.report.panel import Plot
+from geoml_cli.report.sheet import compose
 
-PIXELS_PER_INCH = 96
+# On screen, figures are shown a quarter larger than in print.
+PIXELS_PER_INCH = 120
+TIFF_DPI = 600
 STYLE = {
-    "font.size": 8.5,
+    "font.size": 8,
     "text.parse_math": False,
     "text.hinting": "no_hinting",
-    "axes.titlesize": 9.5,
+    "axes.titlesize": 8.5,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-9, 9),
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "lines.linewidth": 1.3,
@@ -66,37 +74,50 @@ def data_url(path: Path) -> str:
 
 
 def render(
-    plots: Sequence[tuple[Path, Plot]],
+    figures: Sequence[tuple[Path, Sequence[Plot]]],
     names: str,
     synthetic: bool,
-    formats: Collection[str],
+    settings: Report,
     jobs: int = 1,
 ) -> list[SavedFigure]:
-    """Writes each plot beside its path, in each format. `names` holds every name in the plots."""
+    """Writes each figure's panels at its path, in each format. `names` holds every name in them."""
 
     def draw(at: int) -> SavedFigure:
-        return _write(*plots[at], fonts, synthetic, formats)
+        return _write(*figures[at], fonts, synthetic, settings)
 
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
-        fonts = fonts_for(names)
-        # Journals ask for TrueType in PDF, but Chinese fonts often have outlines of another kind.
-        lettering = {"font.family": fonts.families, "pdf.fonttype": 3 if fonts.families[1:] else 42}
-        settings: Any = STYLE | lettering
-        matplotlib.rcParams.update(settings)
+        fonts = fonts_for(names, settings.font)
+        lettering = {
+            "font.family": fonts.families,
+            # Journals ask for TrueType in PDF, but some fonts have outlines of another kind.
+            "pdf.fonttype": 42 if fonts.are_truetype else 3,
+            "svg.fonttype": "none" if settings.editable_text else "path",
+        }
+        style: Any = STYLE | lettering
+        matplotlib.rcParams.update(style)
         # Where work cannot be forked it goes to threads, which matplotlib does not support.
-        return map_parts(draw, len(plots), jobs if CAN_FORK else 1)
+        return map_parts(draw, len(figures), jobs if CAN_FORK else 1)
 
 
 def _write(
-    path: Path, plot: Plot, fonts: Fonts, synthetic: bool, formats: Collection[str]
+    path: Path, plots: Sequence[Plot], fonts: Fonts, synthetic: bool, settings: Report
 ) -> SavedFigure:
-    panel = Panel(plot, fonts)
-    plot.draw(panel)
-    box = panel.finish(synthetic)
-    for kind in dict.fromkeys(["svg", *sorted(formats)]):
+    figure, box = compose(plots, fonts, settings.widths, synthetic)
+    for kind in dict.fromkeys(["svg", *sorted(settings.formats)]):
         # Given a path, matplotlib would end the lines of an SVG file as the platform does.
-        with path.with_suffix(f".{kind}").open("wb") as file:
-            panel.figure.savefig(file, format=kind, bbox_inches=box, **OPTIONS[kind])
+        with path.with_suffix(f".{kind}").open("w+b") as file:
+            if kind == "tiff":
+                _write_tiff(figure, box, file)
+            else:
+                figure.savefig(file, format=kind, bbox_inches=box, **OPTIONS[kind])
     svg = path.with_suffix(".svg")
     return SavedFigure(svg.name, data_url(svg), *(round(n * PIXELS_PER_INCH) for n in box.size))
+
+
+def _write_tiff(figure: Figure, box: Bbox, file: IO[bytes]) -> None:
+    """Compressed, and without matplotlib's alpha channel, which publishers often refuse."""
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="tiff", bbox_inches=box, dpi=TIFF_DPI)
+    image = Image.open(drawn).convert("RGB")
+    image.save(file, "tiff", compression="tiff_lzw", dpi=(TIFF_DPI, TIFF_DPI))

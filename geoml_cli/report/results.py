@@ -12,6 +12,7 @@ from geoml_cli.config.schema import Config
 from geoml_cli.messages import Message
 from geoml_cli.models.declaration import Model
 from geoml_cli.report import colours
+from geoml_cli.report.labels import metric_name, unit_text
 from geoml_cli.runs import migrate
 from geoml_cli.runs.declarations import declaration_in
 from geoml_cli.runs.read import Run
@@ -55,12 +56,16 @@ class RunResults:
             frame = self.run.frame(file, text)[[*numbers, *text]]
             return frame.astype(dict.fromkeys(numbers, float))
 
+    def models_with(self, stem: str) -> list[str]:
+        """The models that have this CSV file."""
+        return [name for name in self.models if self.run.has(f"models/{name}/{stem}.csv")]
+
     def model_frames(
         self, stem: str, numbers: Sequence[str], text: Sequence[str] = ()
     ) -> dict[str, pd.DataFrame]:
         """One CSV file of every model that has it, by the model's name."""
-        files = {name: f"models/{name}/{stem}.csv" for name in self.models}
-        return {name: self.frame(f, numbers, text) for name, f in files.items() if self.run.has(f)}
+        names = self.models_with(stem)
+        return {name: self.frame(f"models/{name}/{stem}.csv", numbers, text) for name in names}
 
     @cached_property
     def test_predictions(self) -> dict[str, Any]:
@@ -99,8 +104,14 @@ class RunResults:
         """The one class whose probability matters most, if there is one."""
         return self.classes[-1] if self.data["ordered"] or len(self.classes) == 2 else None
 
+    @property
+    def features_by_use(self) -> list[str]:
+        """Those that the default model uses come first."""
+        used = self.models[self.metrics["default_model"]]["features"]
+        return sorted(self.table.features, key=lambda name: name not in used)
+
     def unit(self, column: str) -> str:
-        return str(self.data["units"].get(column, ""))
+        return unit_text(self.data["units"].get(column, ""))
 
     def label(self, column: str, text: str = "") -> str:
         """The column's name, or `text`, followed by the column's unit."""
@@ -111,11 +122,12 @@ class RunResults:
         unit = self.unit(self.data["target"])
         units = dict.fromkeys(("rmse", "mae", "max_abs_error"), unit)
         units["mse"] = unit and Message("figures.squared_unit", unit=unit)
-        return _with_unit(Message(code, metric=metric) if code else metric, units.get(metric, ""))
+        name = metric_name(metric)
+        return _with_unit(Message(code, metric=name) if code else name, units.get(metric, ""))
 
     def error_label(self, metric: str, code: str) -> str:
         """Files of errors hold the error rate for classes, and `metric` for values."""
-        return self.metric_label(Message("figures.error_rate") if self.classes else metric, code)
+        return self.metric_label("error_rate" if self.classes else metric, code)
 
 
 def _with_unit(label: str, unit: str) -> str:

@@ -7,38 +7,51 @@ import pandas as pd
 
 from geoml_cli.messages import Message
 from geoml_cli.models.declaration import spell
+from geoml_cli.report import equations, statistics
 from geoml_cli.report.figures.regression import with_errors
+from geoml_cli.report.labels import metric_name
 from geoml_cli.report.latex import latex
 from geoml_cli.report.results import RunResults
 from geoml_cli.runs import tables
 from geoml_cli.runs.files import write_text
 from geoml_cli.runs.tables import TextTable, number
 
+# These say what their scores mean, where whole sites were held out.
+TEST_SCORES = ("results", "pairs", "metrics_test", "per_class_test", "site_scores")
+
 
 def all_tables(results: RunResults) -> dict[str, TextTable]:
     """By file name. A table with no rows is left out."""
-    metrics = results.metrics
+    metrics, label = results.metrics, results.metric_label
     text_tables = {
-        "results": tables.results(metrics),
+        "results": tables.results(metrics, label),
         "pairs": _pairs(results),
         "models": _models(results),
-        "metrics_test": tables.all_metrics(metrics),
-        "metrics_train": tables.all_metrics(metrics, "train"),
-        "per_class_test": tables.per_class(metrics),
-        "per_class_train": tables.per_class(metrics, "train"),
+        "constants": tables.constants(metrics),
+        "metrics_test": tables.all_metrics(metrics, "test", label),
+        "metrics_train": tables.all_metrics(metrics, "train", label),
+        "per_class_test": tables.per_class(metrics, "test", label),
+        "per_class_train": tables.per_class(metrics, "train", label),
+        "site_scores": tables.site_scores(metrics, label),
         "per_site": tables.per_site(metrics),
         "test_rows": _test_rows(results),
-        "features": _features(results),
+        "features": statistics.description(results),
+        "features_by_class": statistics.by_class(results),
+        "correlation": statistics.correlation_table(results),
     }
     return {name: grid for name, grid in text_tables.items() if grid.rows}
 
 
-def write_tables(folder: Path, text_tables: dict[str, TextTable], synthetic: bool) -> None:
-    notes = [tables.SYNTHETIC] if synthetic else []
+def write_tables(folder: Path, results: RunResults, text_tables: dict[str, TextTable]) -> None:
+    notes: list[str] = [tables.SYNTHETIC] if results.metrics["synthetic"] else []
+    scope = tables.site_scope(results.run)
     for name, grid in text_tables.items():
-        footer = "".join(f"\n{note}\n" for note in notes)
+        own = [scope, *notes] if scope and name in TEST_SCORES else notes
+        footer = "".join(f"\n{tables.markdown_text(note)}\n" for note in own)
         write_text(folder / f"{name}.md", tables.markdown(grid) + footer)
-        write_text(folder / f"{name}.tex", latex(grid, notes))
+        write_text(folder / f"{name}.tex", latex(grid, own))
+    if typeset := equations.as_latex(results, notes):
+        write_text(folder / "equations.tex", typeset)
 
 
 def _pairs(results: RunResults) -> TextTable:
@@ -55,7 +68,7 @@ def _pairs(results: RunResults) -> TextTable:
         for pair in comparison["pairs"]
         if pair["better"] == comparison["best"]
     ]
-    difference = Message("report.difference", metric=comparison["metric"])
+    difference = Message("report.difference", metric=metric_name(comparison["metric"]))
     header = [Message("report.best"), Message("report.against"), difference]
     header += map(Message, ["report.interval", "report.p_value", "report.within_noise"])
     return TextTable(header, rows)
@@ -99,17 +112,3 @@ def _test_rows(results: RunResults) -> TextTable:
 
 def _numbers(values: pd.Series) -> list[str]:
     return [number(None if np.isnan(value) else value) for value in values.tolist()]
-
-
-def _features(results: RunResults) -> TextTable:
-    table, rows = results.table, []
-    for name, values in zip(table.features, table.X.T, strict=True):
-        known = values[~np.isnan(values)]
-        if name in table.categories or not len(known):
-            count = len(np.unique(known))
-            spread = ["", Message("report.categories", count=count) if count else "", ""]
-        else:
-            spread = [f"{value:.6g}" for value in np.quantile(known, [0, 0.5, 1])]
-        rows.append([results.label(name), *spread, str(len(values) - len(known))])
-    header = [Message("report.feature"), Message("report.least"), Message("report.median")]
-    return TextTable([*header, Message("report.greatest"), Message("report.missing")], rows)

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from geoml_cli.messages import Message
@@ -23,6 +23,8 @@ HEADLINES = (
     "r2",
 )
 PER_CLASS = ("precision", "recall", "f1", "auc", "coverage", "support")
+# Names a metric. The terminal keeps its key, which is what gates and tuners are given.
+Label = Callable[[str], str]
 
 
 class TextTable(NamedTuple):
@@ -41,7 +43,7 @@ def number(value: Any) -> str:
 
 
 def with_interval(model: dict[str, Any], metric: str) -> str:
-    value, interval = number(model["test"][metric]), model["intervals"].get(metric)
+    value, interval = number(model["test"].get(metric)), model["intervals"].get(metric)
     return f"{value} [{number(interval[0])}, {number(interval[1])}]" if interval else value
 
 
@@ -53,30 +55,32 @@ def headlines(metrics: dict[str, Any]) -> list[str]:
     return [name for name in HEADLINES if name in measured and name != hidden]
 
 
-def results(metrics: dict[str, Any]) -> TextTable:
+def results(metrics: dict[str, Any], label: Label = str) -> TextTable:
     """Headline test metrics with their 95% intervals."""
     shown, rows = headlines(metrics), []
     for name, model in metrics["models"].items():
         scores = [with_interval(model, metric) for metric in shown]
-        rows.append([name, *scores, number(model["train"][shown[0]])])
-    return TextTable(["model", *shown, "train"], rows)
+        rows.append([name, *scores, number(model["train"].get(shown[0]))])
+    train = Message("results.train_metric", metric=label(shown[0]))
+    return TextTable(["model", *map(label, shown), train], rows)
 
 
-def all_metrics(metrics: dict[str, Any], role: str = "test") -> TextTable:
+def all_metrics(metrics: dict[str, Any], role: str = "test", label: Label = str) -> TextTable:
     models = metrics["models"]
-    names = [name for name in next(iter(models.values()))[role] if name != "per_class"]
-    rows = [[name, *(number(model[role][name]) for model in models.values())] for name in names]
+    scores = [model[role] for model in models.values()]
+    names = dict.fromkeys(name for found in scores for name in found if name != "per_class")
+    rows = [[label(name), *(number(found.get(name)) for found in scores)] for name in names]
     return TextTable([f"{role} metric", *models], rows)
 
 
-def per_class(metrics: dict[str, Any], role: str = "test") -> TextTable:
+def per_class(metrics: dict[str, Any], role: str = "test", label: Label = str) -> TextTable:
     shown = [name for name in PER_CLASS if role == "test" or name != "coverage"]
     rows = [
         [name, grade, *(number(values.get(metric)) for metric in shown)]
         for name, model in metrics["models"].items()
         for grade, values in model[role].get("per_class", {}).items()
     ]
-    return TextTable(["model", "class", *shown], rows)
+    return TextTable(["model", "class", *map(label, shown)], rows)
 
 
 def per_site(metrics: dict[str, Any]) -> TextTable:
@@ -89,6 +93,79 @@ def per_site(metrics: dict[str, Any]) -> TextTable:
     return TextTable(["site", "test rows", *(f"{name} coverage" for name in sites)], rows)
 
 
+def site_scores(metrics: dict[str, Any], label: Label = str) -> TextTable:
+    """Each model's test score at each site."""
+    sites = {n: m["per_site"] for n, m in metrics["models"].items() if m.get("per_site")}
+    first: dict[str, Any] = next(iter(sites.values()), {})
+    keys = dict.fromkeys(key for found in first.values() for key in found if key != "rows")
+    columns = [(model, key) for key in keys for model in sites]
+    rows = [
+        [site, str(found["rows"]), *(number(sites[m].get(site, {}).get(k)) for m, k in columns)]
+        for site, found in first.items()
+    ]
+    scores = [Message("results.model_metric", model=m, metric=label(k)) for m, k in columns]
+    return TextTable([Message("results.site"), Message("results.test_rows"), *scores], rows)
+
+
+def site_scope(run: Run) -> str:
+    """What the test scores mean if whole sites were held out, which a user's own split may not."""
+    group, split = run.data["group"], run.metrics["split"]
+    if not group or split["method"] in ("last", "file"):
+        return ""
+    if not (count := split.get("local_cases")):
+        return Message("results.new_site", group=group)
+    if count == 1:
+        return Message("results.one_local_case", group=group)
+    return Message("results.local_cases", group=group, count=count)
+
+
+def constants(metrics: dict[str, Any]) -> TextTable:
+    """The fitted constants of every model that has any, with their 95% intervals."""
+    rows = []
+    for name, model in metrics["models"].items():
+        intervals = model.get("constant_intervals") or {}
+        for constant, value in (model.get("constants") or {}).items():
+            ends = intervals.get(constant)
+            interval = f"[{', '.join(map(_digits, ends))}]" if ends else number(None)
+            rows.append([name, constant, _digits(value), interval])
+    header = ["results.model", "results.constant", "results.value", "results.interval"]
+    return TextTable(list(map(Message, header)), rows)
+
+
+def _digits(value: float | None) -> str:
+    """Unlike a score, a constant of any size needs its significant digits."""
+    return number(None) if value is None else f"{value:.4g}"
+
+
+def shares(weights: dict[str, float]) -> list[str]:
+    return [f"{member} {share:.0%}" for member, share in weights.items()]
+
+
+def weights(metrics: dict[str, Any]) -> list[str]:
+    """A line for each stack: the share of each member."""
+    return [
+        Message("results.weights", model=name, shares=shares(model["weights"]))
+        for name, model in metrics["models"].items()
+        if model.get("weights")
+    ]
+
+
+def reversal_shares(metrics: dict[str, Any]) -> dict[str, str]:
+    """By model, the percentage of cases at which it moves against `data.monotone`."""
+    found = {name: model.get("reversals") for name, model in metrics["models"].items()}
+    # Significant digits, since a rare reversal must not be rounded to none.
+    return {name: f"{100 * share:.3g}%" for name, share in found.items() if share is not None}
+
+
+def reversals(metrics: dict[str, Any]) -> list[str]:
+    """A line for each model that moves against `data.monotone`."""
+    return [
+        Message("results.reversals", model=name, share=share)
+        for name, share in reversal_shares(metrics).items()
+        if metrics["models"][name]["reversals"]
+    ]
+
+
 def protocol(metrics: dict[str, Any]) -> Message:
     """How the test scores were obtained."""
     split = metrics["split"]
@@ -96,11 +173,11 @@ def protocol(metrics: dict[str, Any]) -> Message:
     return Message(f"results.protocol_{split['method']}", rows=metrics["rows"], **sizes)
 
 
-def conclusion(metrics: dict[str, Any]) -> Message:
+def conclusion(metrics: dict[str, Any], label: Label = str) -> Message:
     """Which model scores best, and whether its lead is more than noise."""
     comparison = metrics["comparison"]
     best, metric = comparison["best"], comparison["metric"]
-    score = {"metric": metric, "score": with_interval(metrics["models"][best], metric)}
+    score = {"metric": label(metric), "score": with_interval(metrics["models"][best], metric)}
     if metric == "balanced_accuracy" and (ignored := _never_found(metrics["models"][best])):
         return Message("results.no_useful_model", classes=ignored, **score)
     if len(metrics["models"]) == 1:
@@ -157,14 +234,14 @@ def _coverage(name: str, sets: dict[str, Any]) -> Message:
     )
 
 
-def choices(metrics: dict[str, Any]) -> list[str]:
+def choices(metrics: dict[str, Any], label: Label = str) -> list[str]:
     """A line for each tuned model: what was chosen, and its inner score."""
-    models = metrics["models"]
-    return [_choice(name, model["tuning"]) for name, model in models.items() if model["tuning"]]
+    tunings = {name: model["tuning"] for name, model in metrics["models"].items()}
+    return [_choice(name, tuning, label) for name, tuning in tunings.items() if tuning]
 
 
-def _choice(name: str, tuning: dict[str, Any]) -> Message:
-    metric = tuning["metric"]
+def _choice(name: str, tuning: dict[str, Any], label: Label) -> Message:
+    metric = label(tuning["metric"])
     if tuning["class"]:
         metric = Message("results.metric_of_class", metric=metric, grade=tuning["class"])
     shared = {"model": name, "metric": metric, "score": number(tuning["score"])}

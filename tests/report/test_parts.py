@@ -5,6 +5,7 @@ import pytest
 from matplotlib import font_manager
 from matplotlib.colors import to_rgb
 
+from geoml_cli.config.report_schema import Report
 from geoml_cli.report import colours, fonts
 from geoml_cli.report.contours import round_levels
 from geoml_cli.report.figures.classification import reliability
@@ -66,7 +67,7 @@ def draw_chinese(tmp_path):
     with warnings.catch_warnings():
         # matplotlib warns of each glyph that it lacks.
         warnings.simplefilter("error")
-        render([(tmp_path / "a", plot)], "岩爆 σθ 强弱", False, [])
+        render([(tmp_path / "a", [plot])], "岩爆 σθ 强弱", False, Report())
     return (tmp_path / "a.svg").read_text("utf-8")
 
 

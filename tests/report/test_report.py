@@ -1,6 +1,5 @@
-import html
 import os
-import re
+import platform
 import shutil
 import subprocess
 from dataclasses import replace
@@ -10,15 +9,18 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+import sklearn
 from PIL import Image
 
-from geoml_cli import __version__
+import geoml_cli
+from geoml_cli.config.report_schema import Report
 from geoml_cli.report import build
 from geoml_cli.report.figures import curves, tuning
-from geoml_cli.report.methods import methods
+from geoml_cli.report.methods import References, methods
 from geoml_cli.report.results import RunResults
 from geoml_cli.report.tables import all_tables
 from geoml_cli.runs.read import Run
+from tests.report.support import figures, texts
 from tests.support import COMMAND, contents, graded, measured
 
 
@@ -27,21 +29,11 @@ def copy(awkward, tmp_path):
     return shutil.copytree(awkward, tmp_path / "copy")
 
 
-def texts(svg):
-    """matplotlib writes each text as a comment before its outlines."""
-    return [html.unescape(text) for text in re.findall("<!-- (.*?) -->", svg.read_text("utf-8"))]
-
-
-def figures(folder):
-    return {path.stem for path in (folder / "figures").glob("*.svg")}
-
-
 def test_a_figure_appears_where_its_data_is(awkward):
     assert figures(awkward) == {
-        *("chart_1_σ_θ_b_knn", "rows", "calibration_knn", "bas_knn", "tuning_knn_n_neighbors"),
-        *("confusion_test_knn", "confusion_train_knn", "box_σ_θ", "box_b"),
-        *("histogram_σ_θ", "histogram_b"),
-        *("roc_test", "roc_test_knn", "roc_train", "roc_train_knn"),
+        *("chart_1_σ_θ_b_knn", "rows", "calibration", "convergence", "bas", "tuning"),
+        *("confusion_test", "confusion_train", "roc_test", "roc_train"),
+        *("box", "histogram", "correlation"),
     }
 
 
@@ -52,7 +44,7 @@ def test_synthetic_data_is_said_everywhere(awkward):
 
 
 def test_labels_stay_text_in_figures(awkward, labels):
-    svg = awkward / "figures/histogram_b.svg"
+    svg = awkward / "figures/histogram.svg"
     assert {*labels, "b (kg/m³)"} <= set(texts(svg))
     # As mathematics, the label would be set in italics and lose its dollar signs.
     assert "Oblique" not in svg.read_text("utf-8")
@@ -72,12 +64,12 @@ def test_labels_stay_text_in_tables(awkward):
 def test_the_confusion_figure_shows_the_saved_counts(awkward):
     saved = Run(awkward).frame("models/_knn/confusion_matrix.csv").iloc[:, 1:]
     counts = [f"{count:.0f}" for count in saved.to_numpy().ravel()]
-    assert [t for t in texts(awkward / "figures/confusion_test_knn.svg") if t.isdigit()] == counts
+    assert [t for t in texts(awkward / "figures/confusion_test.svg") if t.isdigit()] == counts
 
 
-def test_the_report_holds_no_path_or_version(awkward):
+def test_the_report_holds_no_path_or_time(awkward):
     page = (awkward / "report.html").read_text("utf-8")
-    for trace in (awkward.name[:15], str(awkward.parent), "atplotlib", f"geoml {__version__}"):
+    for trace in (awkward.name[:15], str(awkward.parent), "atplotlib"):
         assert page.find(trace) == -1
     assert b"<metadata" not in (awkward / "figures/rows.svg").read_bytes()
 
@@ -110,19 +102,19 @@ def test_report_keeps_users_files_and_drops_its_own_stale_ones(geoml, run_study)
     run = run_study(measured(30)[["a", "y"]], {"m": {"type": "linear"}})
     assert geoml("report", run, "--format", "pdf", "--jobs", 1).code == 0
     run = run.rename(run.with_name("moved"))
-    mine = ["figures/map.svg", "figures/rows_m.svg", "figures/errors_m.pdf", "tables/results.tex"]
+    mine = ["figures/map.svg", "figures/rows.svg", "figures/errors.pdf", "tables/results.tex"]
     for name in mine:
         (run / name).write_text("mine")
     result = geoml("report", run, "--jobs", 1)
     assert [(run / name).read_text() for name in mine] == ["mine"] * 4
-    assert [path.name for path in run.glob("figures/*.pdf")] == ["errors_m.pdf"]
+    assert [path.name for path in run.glob("figures/*.pdf")] == ["errors.pdf"]
     assert (result.code, result.err.count("was kept")) == (0, 2)
 
 
 def test_a_report_without_a_record_is_rebuilt_and_nothing_is_lost(geoml, awkward, copy):
     shutil.rmtree(copy / ".geoml")
-    (copy / "figures/box_σ_θ.svg").rename(copy / "figures/box.svg")
-    page = (copy / "report.html").read_bytes().replace("box_σ_θ.svg".encode(), b"box.svg")
+    (copy / "figures/box.svg").rename(copy / "figures/box_b.svg")
+    page = (copy / "report.html").read_bytes().replace(b"box.svg", b"box_b.svg")
     (copy / "report.html").write_bytes(page)
     shutil.copyfile(copy / "figures/box_b.svg", copy / "figures/for_paper.svg")
     for name in ("figures/rows.svg", "tables/notes.md", "tables/results.tex"):
@@ -165,12 +157,11 @@ def test_kfold_regression_with_gaps_categories_and_a_zero(geoml, write_config, t
     assert geoml("run", config, "--out", tmp_path / "runs", "--jobs", 1).code == 0
     assert dict(matplotlib.rcParams.copy().find_all("font|text")) == before
     (run,) = (tmp_path / "runs").iterdir()
-    kinds = ("predicted", "rows", "errors", "error_histogram", "selection", "selection_curve")
     assert figures(run) == {
-        *(f"{kind}_forest" for kind in (*kinds, "importance", "permutation", "oob")),
-        *("folds", "scatter_a", "histogram_a", "histogram_b"),
+        *("predicted", "taylor", "rows", "errors", "error_histogram", "selection", "importance"),
+        *("permutation", "oob", "folds", "scatter", "histogram", "categories", "correlation"),
     }
-    assert "measured y (mm)" in texts(run / "figures/predicted_forest.svg")
+    assert "measured y (mm)" in texts(run / "figures/predicted.svg")
     for name in figures(run):
         pixels = np.asarray(Image.open(run / f"figures/{name}.png").convert("L"))
         margins = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
@@ -187,15 +178,19 @@ def test_methods_follow_the_config(run_study):
         preprocess={"scale": "zscore", "oversample": "random"},
         seed=5,
     )
-    data, models, uncertainty = methods(RunResults(Run(folder)))
+    run, sources = Run(folder), References()
+    data, models, uncertainty, software = methods(RunResults(run), sources)
     assert "28 training and 12 test rows, stratified by class" in data
     assert "standardised; classes were balanced by random oversampling" in data
     assert models.startswith(
-        "Model svm was a support vector machine, with kernel linear. It was tuned for accuracy in "
-        "3-fold cross-validation of the training rows, by grid search. The search covered C from 1 "
-        "to 100 (log scale)."
+        "Model svm was a support vector machine [1], with kernel linear. It was tuned for accuracy "
+        "in 3-fold cross-validation of the training rows, by grid search. The search covered C "
+        "from 1 to 100 (log scale)."
     )
     assert uncertainty.endswith("The random seed was 5.")
+    assert f"geoml {geoml_cli.__version__} on Python {platform.python_version()}" in software
+    assert f"scikit-learn {sklearn.__version__} [2]" in software
+    assert [source.split()[0] for source in sources] == ["Cortes", "Pedregosa"]
 
 
 def test_one_test_row_leaves_scores_undefined_and_says_why(geoml, run_study):
@@ -207,16 +202,18 @@ def test_one_test_row_leaves_scores_undefined_and_says_why(geoml, run_study):
     page = (run / "report.html").read_text("utf-8")
     assert "No test row is of the most severe grade, burst" in page
     assert "too few independent test rows" in page
-    assert figures(run) & {"roc_test", "roc_train", "comparison_auc_macro"} == {"roc_train"}
+    assert figures(run) & {"roc_test", "roc_train", "comparison"} == {"roc_train", "comparison"}
+    assert "macro AUC" not in " ".join(texts(run / "figures/comparison.svg"))
 
 
 def test_an_unknown_tuner_gets_its_figures(awkward, tmp_path):
     results = RunResults(Run(awkward))
     tune = SimpleNamespace(method="swarm", space={"n_neighbors": [1, 3, 5]})
     results.config = SimpleNamespace(models={"_knn": SimpleNamespace(tune=tune)})
-    (plot,) = (plot for gallery in tuning.galleries(results) for plot in gallery.plots)
-    build.render([(tmp_path / "plot", plot)], "", False, [])
-    assert {"n_neighbors", "inner accuracy", "chosen"} <= set(texts(tmp_path / "plot.svg"))
+    plots = [plot for gallery in tuning.galleries(results) for plot in gallery.plots]
+    build.render([(tmp_path / "plot", plots)], "", False, Report())
+    shown = set(texts(tmp_path / "plot.svg"))
+    assert {"_knn (swarm)", "n_neighbors", "inner accuracy", "chosen"} <= shown
 
 
 def test_a_model_type_that_declares_nothing_gets_its_table_and_curves(run_study):
@@ -225,7 +222,7 @@ def test_a_model_type_that_declares_nothing_gets_its_table_and_curves(run_study)
     unknown = replace(results.declaration("m"), params={}, prefix=None)
     results.declaration = lambda name: unknown
     assert "n_neighbors 4" in all_tables(results)["models"].rows[0][2]
-    assert [plot.x_label for plot in curves.galleries(results)[0].plots] == ["n_neighbors"]
+    assert [plot.x_label for plot in curves.galleries(results)[1].plots] == ["n_neighbors"]
 
 
 def test_columns_named_like_geomls_own_and_a_class_with_no_values_are_drawn(geoml, run_study):
@@ -236,5 +233,5 @@ def test_columns_named_like_geomls_own_and_a_class_with_no_values_are_drawn(geom
     run = run_study(frame, {"m": {"type": "knn"}}, data, **keys)
     result = geoml("report", run, "--jobs", 1)
     assert result.code == 0, result.err
-    assert {"1", "01"} <= set(texts(run / "figures/box_c.svg"))
+    assert {"1", "01"} <= set(texts(run / "figures/box.svg"))
     assert "zone" in texts(run / "figures/chart_1_zone_distance_m.svg")

@@ -10,7 +10,7 @@ from geoml_cli.evaluation.uncertainty import wilson_interval
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.figures.features import add_class_legend
-from geoml_cli.report.panel import SQUARE, WIDE, Gallery, Panel, Plot
+from geoml_cli.report.panel import SQUARE, WIDE, Gallery, Panel, Plot, room_for_names
 from geoml_cli.report.results import RunResults
 
 # The codes of titles, by the role of the rows.
@@ -24,7 +24,7 @@ def confusion(results: RunResults, role: str) -> Gallery:
     order = Message("figures.below_diagonal") if results.data["ordered"] else ""
     caption = Message("figures.confusion_caption", order=order)
     plots = [_confusion(results, name, role, note) for name in results.models if results.classes]
-    return Gallery(Message(f"figures.confusion_{role}"), caption, plots)
+    return Gallery(Message(f"figures.confusion_{role}"), caption, plots, f"confusion {role}")
 
 
 def _confusion(results: RunResults, model: str, role: str, note: str) -> Plot:
@@ -33,14 +33,15 @@ def _confusion(results: RunResults, model: str, role: str, note: str) -> Plot:
     with results.run.reading(file):
         counts = results.run.frame(file).iloc[:, 1:].to_numpy(float).reshape(count, count)
     cell = max(0.3, 0.08 * len(f"{counts.max():.0f}") + 0.08)
-    side = max(2.0, count * (cell if count <= MOST_NUMBERED_CLASSES else 0.14))
+    least = max(1.5, count * (cell if count <= MOST_NUMBERED_CLASSES else 0.12))
+    size = (max(1.8, least),) * 2
     draw = partial(_draw_confusion, counts, results.classes)
     title = Message(ON_ROWS[role], subject=model)
     x, y = Message("figures.predicted"), Message("figures.actual")
-    return Plot(f"confusion {role} {model}", title, draw, x, y, (side, side), note)
+    return Plot(f"confusion {role} {model}", title, draw, x, y, size, note, least)
 
 
-def _draw_cells(panel: Panel, values: np.ndarray, **style: Any) -> None:
+def draw_cells(panel: Panel, values: np.ndarray, **style: Any) -> None:
     down, across = (np.arange(size + 1) - 0.5 for size in values.shape)
     crowded = values.size > 1000
     panel.axes.pcolormesh(across, down, values, ec="white", lw=0.5, rasterized=crowded, **style)
@@ -50,13 +51,11 @@ def _draw_cells(panel: Panel, values: np.ndarray, **style: Any) -> None:
 
 def _draw_confusion(counts: np.ndarray, classes: list[str], panel: Panel) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    _draw_cells(panel, shares, cmap="Blues", vmin=0, vmax=1)
+    draw_cells(panel, shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(counts):
         if len(classes) <= MOST_NUMBERED_CLASSES:
             ink = "white" if shares[row, column] > 0.6 else colours.INK
-            panel.axes.text(
-                column, row, f"{count:.0f}", ha="center", va="center", color=ink, in_layout=False
-            )
+            panel.text(column, row, f"{count:.0f}", color=ink, fontsize=8)
     panel.set_x_names(classes)
     panel.set_y_names(classes)
 
@@ -66,7 +65,8 @@ def rows(results: RunResults) -> Gallery:
     if results.classes and (names := results.row_names):
         size = min(WIDE[0], max(2.8, 0.3 * len(names))), 0.24 * (len(results.models) + 1)
         title, draw = Message("figures.classes_title"), partial(_draw_rows, results)
-        plots = [Plot("rows", title, draw, results.row_label, size=size)]
+        least = room_for_names(len(names))
+        plots = [Plot("rows", title, draw, results.row_label, size=size, least_width=least)]
     caption = Message("figures.classes_caption", repeat=results.first_repeat)
     return Gallery(Message("figures.one_by_one"), caption, plots)
 
@@ -74,7 +74,7 @@ def rows(results: RunResults) -> Gallery:
 def _draw_rows(results: RunResults, panel: Panel) -> None:
     predicted = [frame["predicted"] for frame in results.test_predictions.values()]
     grades, palette = np.array([results.test_rows["actual"], *predicted]), results.class_colours
-    _draw_cells(panel, grades, cmap=ListedColormap(palette), vmin=-0.5, vmax=len(palette) - 0.5)
+    draw_cells(panel, grades, cmap=ListedColormap(palette), vmin=-0.5, vmax=len(palette) - 0.5)
     add_class_legend(results.table, panel)
     down, across = np.nonzero(grades != grades[0])
     cross = {"marker": "X", "markersize": 6, "markeredgewidth": 0.5, "mec": colours.INK}
@@ -94,7 +94,7 @@ def calibration(results: RunResults) -> Gallery:
             draw = partial(_draw_calibration, reliability(*_forecasts(results, name)))
             plots.append(Plot(f"calibration {name}", title, draw, x, y, SQUARE))
     caption = Message("figures.calibration_caption", repeat=results.first_repeat)
-    return Gallery(Message("figures.calibration"), caption, plots)
+    return Gallery(Message("figures.calibration"), caption, plots, "calibration")
 
 
 def _forecasts(results: RunResults, model: str) -> tuple[np.ndarray, np.ndarray]:

@@ -17,9 +17,35 @@ def galleries(results: RunResults) -> list[Gallery]:
     ]
     inner = [_inner_curves(results, name) for name in results.model_frames("curves", ["error"])]
     return [
-        Gallery(Message("figures.curves"), Message("figures.curves_caption"), inner),
-        Gallery(Message("figures.oob"), Message("figures.oob_caption"), out_of_bag),
+        _learning(results),
+        Gallery(Message("figures.curves"), Message("figures.curves_caption"), inner, "curves"),
+        Gallery(Message("figures.oob"), Message("figures.oob_caption"), out_of_bag, "oob"),
     ]
+
+
+def _learning(results: RunResults) -> Gallery:
+    numbers, plots = ["step", "rows", "train", "held_out"], []
+    for name, frame in results.model_frames("learning_curve", numbers, ["metric"]).items():
+        draw, label = partial(_draw_learning, frame), results.metric_label(frame["metric"].iloc[0])
+        x, note = Message("figures.rows_fitted"), Message("figures.fold_bands")
+        plots.append(Plot(f"learning curve {name}", name, draw, x, label, note=note))
+    caption = Message("figures.learning_caption")
+    return Gallery(Message("figures.learning"), caption, plots, "learning curve")
+
+
+def _draw_learning(frame: Any, panel: Panel) -> None:
+    # A step at which any fold has no score is left out: the others alone would not compare.
+    scored = frame[~frame["step"].isin(frame["step"][frame["held_out"].isna()])]
+    steps = scored.drop(columns="metric").groupby("step")
+    mean = steps.mean()
+    labels = {"held_out": Message("figures.held_out_rows"), "train": Message("figures.fitted_rows")}
+    for at, (column, label) in enumerate(labels.items()):
+        colour = colours.distinct(at)
+        band = steps[column].min(), steps[column].max()
+        panel.axes.fill_between(mean["rows"], *band, color=colour, alpha=0.18, linewidth=0)
+        style: Any = {"marker": colours.marker(at), "markersize": 3.5, "ls": colours.dashes(at)}
+        panel.line(mean["rows"], mean[column], label, color=colour, **style)
+    panel.integer_ticks("x")
 
 
 def draw_error(frame: Any, size: str, panel: Panel, **style: Any) -> None:

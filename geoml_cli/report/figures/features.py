@@ -7,7 +7,15 @@ from matplotlib.patches import Patch
 
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
-from geoml_cli.report.panel import MOST_VECTOR_POINTS, SMALL, Gallery, Panel, Plot, list_size
+from geoml_cli.report.panel import (
+    MOST_VECTOR_POINTS,
+    SMALL,
+    Gallery,
+    Panel,
+    Plot,
+    list_size,
+    room_for_names,
+)
 from geoml_cli.report.results import RunResults
 from geoml_cli.tables.table import Table
 
@@ -16,18 +24,24 @@ MOST_FEATURES, MOST_CATEGORIES = 12, 20
 
 def galleries(results: RunResults) -> list[Gallery]:
     table = results.table
-    used = results.models[results.metrics["default_model"]]["features"]
-    shown = sorted(table.features, key=lambda name: name not in used)[:MOST_FEATURES]
+    shown = results.features_by_use[:MOST_FEATURES]
     numeric = [name for name in shown if name not in table.categories]
     subset = Message("figures.some_features", shown=len(shown), total=len(table.features))
     scope = Message("figures.all_rows", subset=subset if len(shown) < len(table.features) else "")
     if table.classes:
         caption = Message("figures.boxes_caption", scope=scope)
-        first = Gallery(Message("figures.boxes"), caption, [_box(results, n) for n in numeric])
+        boxes = [_box(results, name) for name in numeric]
+        first = Gallery(Message("figures.boxes"), caption, boxes, "box")
     else:
-        first = Gallery(Message("figures.scatter"), scope, [_scatter(results, n) for n in numeric])
-    histograms = [_histogram(results, name) for name in shown]
-    return [first, Gallery(Message("figures.histograms"), scope, histograms)]
+        scatters = [_scatter(results, name) for name in numeric]
+        first = Gallery(Message("figures.scatter"), scope, scatters, "scatter")
+    histograms = [_histogram(results, name) for name in numeric]
+    counts = [_histogram(results, name) for name in shown if name not in numeric]
+    return [
+        first,
+        Gallery(Message("figures.histograms"), scope, histograms, "histogram"),
+        Gallery(Message("figures.categories"), scope, counts, "categories"),
+    ]
 
 
 def _known(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -48,13 +62,15 @@ def _box(results: RunResults, name: str) -> Plot:
     table = results.table
     size = max(SMALL[0], 0.16 * len(table.classes)), SMALL[1]
     draw = partial(_draw_boxes, table, name)
-    return Plot(f"box {name}", name, draw, table.target, results.label(name), size)
+    label, least = results.label(name), room_for_names(len(table.classes))
+    return Plot(f"box {name}", name, draw, table.target, label, size, least_width=least)
 
 
 def _draw_boxes(table: Table, name: str, panel: Panel) -> None:
     drawn = panel.axes.boxplot(
         _by_class(table, name),
         positions=range(len(table.classes)),
+        manage_ticks=False,
         widths=0.6,
         patch_artist=True,
         showcaps=False,

@@ -20,12 +20,27 @@ def galleries(results: RunResults) -> list[Gallery]:
     shuffled = results.model_frames("permutation_importance", ["importance", "std"], ["feature"])
     share, rise = Message("figures.impurity"), results.error_label("rmse", "figures.rise_in_metric")
     selection = _selection(results)
-    splits = [_ranking(f"importance {name}", name, rows, share) for name, rows in impurity.items()]
-    shuffles = [_ranking(f"permutation {n}", n, rows, rise) for n, rows in shuffled.items()]
+    splits = [ranking(f"importance {name}", name, rows, share) for name, rows in impurity.items()]
+    shuffles = [ranking(f"permutation {n}", n, rows, rise) for n, rows in shuffled.items()]
     return [
-        Gallery(Message("figures.selection"), Message("figures.selection_caption"), selection),
-        Gallery(Message("figures.importance"), Message("figures.importance_caption"), splits),
-        Gallery(Message("figures.permutation"), Message("figures.permutation_caption"), shuffles),
+        Gallery(
+            Message("figures.selection"),
+            Message("figures.selection_caption"),
+            selection,
+            "selection",
+        ),
+        Gallery(
+            Message("figures.importance"),
+            Message("figures.importance_caption"),
+            splits,
+            "importance",
+        ),
+        Gallery(
+            Message("figures.permutation"),
+            Message("figures.permutation_caption"),
+            shuffles,
+            "permutation",
+        ),
     ]
 
 
@@ -43,7 +58,7 @@ def _selection(results: RunResults) -> list[Plot]:
     for names, steps in _distinct(selections):
         first = steps[steps["features"] == steps["features"].max()]
         first = first.assign(kept=first["feature"].isin(results.models[names[0]]["features"]))
-        plots.append(_ranking(f"selection {names[0]}", listing(names, 4), first, share))
+        plots.append(ranking(f"selection {names[0]}", listing(names, 4), first, share))
     label = results.error_label("mse", "figures.inner_metric")
     for names, frame in _distinct(results.model_frames("selection_curve", ["features", "error"])):
         draw, name = partial(draw_error, frame, "features"), f"selection curve {names[0]}"
@@ -51,8 +66,9 @@ def _selection(results: RunResults) -> list[Plot]:
     return plots
 
 
-def _ranking(name: str, title: str, frame: Any, label: str) -> Plot:
-    top = frame.head(MOST_FEATURES)
+def ranking(name: str, title: str, frame: Any, label: str, most: int = MOST_FEATURES) -> Plot:
+    """Bars for the first rows of a frame that has `feature` and `importance`."""
+    top = frame.head(most)
     cut = Message("figures.first_features", shown=len(top), total=len(frame))
     note = cut if len(top) < len(frame) else ""
     return Plot(name, title, partial(_draw_ranking, top), label, "", list_size(len(top)), note)

@@ -5,46 +5,85 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.patches import Patch
 
 from geoml_cli.evaluation.metrics import relative_errors
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.figures.features import bin_edges
-from geoml_cli.report.panel import SMALL, SQUARE, WIDE, Gallery, Panel, Plot
+from geoml_cli.report.labels import metric_name
+from geoml_cli.report.panel import SMALL, SQUARE, WIDE, Gallery, Panel, Plot, room_for_names
 from geoml_cli.report.results import RunResults
+from geoml_cli.runs.tables import number
+
+# Shares of the measured value, with the strength of each band's colour.
+BANDS = {0.2: 0.13, 0.1: 0.3}
 
 
 def galleries(results: RunResults) -> list[Gallery]:
     if results.classes:
         return []
     target, names, repeat = results.data["target"], results.row_names, results.first_repeat
-    measured = results.label(target, Message("figures.measured_target", target=target))
-    predicted = results.label(target, Message("figures.predicted_target", target=target))
-    error = results.label(target, Message("figures.error"))
+    error, value = results.label(target, Message("figures.error")), results.label(target)
     row = results.row_label if names else Message("figures.row")
-    strip = SMALL if 0 < len(names) <= 24 else (WIDE[0], 1.5)
+    size = SMALL if 0 < len(names) <= 24 else (WIDE[0], 1.05)
+    strip: dict[str, Any] = {
+        "x_label": row,
+        "size": size,
+        "least_width": room_for_names(len(names)),
+    }
     frames = {name: with_errors(frame) for name, frame in results.test_predictions.items()}
 
-    def per_model(stem: str, draw: Callable[[Any, Panel], None], *layout: Any) -> list[Plot]:
-        title = partial(Message, "figures.on_test_rows")
-        return [
-            Plot(f"{stem} {name}", title(subject=name), partial(draw, frame), *layout)
+    def gallery(
+        stem: str, title: str, caption: str, draw: Callable[[Any, Panel], None], **layout: Any
+    ) -> Gallery:
+        heading = partial(Message, "figures.on_test_rows")
+        plots = [
+            Plot(f"{stem} {name}", heading(subject=name), partial(draw, frame), **layout)
             for name, frame in frames.items()
         ]
+        return Gallery(Message(title), Message(caption, repeat=repeat), plots, stem)
 
-    parity = per_model("predicted", _draw_parity, measured, predicted, SQUARE)
-    rows = per_model("rows", partial(_draw_rows, names), row, results.label(target), strip)
-    errors = per_model("errors", partial(_draw_errors, names, "error"), row, error, strip)
+    draw = partial(_draw_rows, names)
+    rows = gallery(
+        "rows", "figures.one_by_one", "figures.values_caption", draw, y_label=value, **strip
+    )
+    draw = partial(_draw_errors, names, "error")
+    errors = [
+        gallery("errors", "figures.errors", "figures.errors_caption", draw, y_label=error, **strip)
+    ]
     if results.test_rows["actual"].all():
         draw = partial(_draw_errors, names, "percent_error")
-        errors += per_model("relative errors", draw, row, Message("figures.relative_error"), strip)
-    spread = per_model("error histogram", _draw_spread, error, Message("figures.rows"))
-    caption = partial(Message, repeat=repeat)
+        words = "figures.relative_errors", "figures.relative_errors_caption"
+        label = Message("figures.relative_error")
+        errors.append(gallery("relative errors", *words, draw, y_label=label, **strip))
+    words, label = ("figures.spread", "figures.spread_caption"), Message("figures.rows")
+    spread = gallery("error histogram", *words, _draw_spread, x_label=error, y_label=label)
+    return [rows, *errors, spread]
+
+
+def parity(results: RunResults) -> Gallery:
+    """Predicted against measured, with a panel for each model."""
+    target, repeats = results.data["target"], results.metrics["split"]["repeats"]
+    measured = results.label(target, Message("figures.measured_target", target=target))
+    predicted = results.label(target, Message("figures.predicted_target", target=target))
+    note = Message("figures.parity_repeats", repeats=repeats) if repeats > 1 else ""
+    plots = []
+    for name in [] if results.classes else results.models:
+        title = Message("figures.on_test_rows", subject=name)
+        draw = partial(_draw_parity, results.test_predictions[name], _scores(results, name))
+        plots.append(Plot(f"predicted {name}", title, draw, measured, predicted, SQUARE, note))
+    return Gallery(Message("figures.parity"), Message("figures.parity_caption"), plots, "predicted")
+
+
+def _scores(results: RunResults, model: str) -> list[str]:
+    """The same numbers as in the table of results."""
+    test = results.models[model]["test"]
+    units = {"r2": "", "rmse": results.unit(results.data["target"])}
     return [
-        Gallery(Message("figures.parity"), caption("figures.parity_caption"), parity),
-        Gallery(Message("figures.one_by_one"), caption("figures.values_caption"), rows),
-        Gallery(Message("figures.errors"), caption("figures.errors_caption"), errors),
-        Gallery(Message("figures.spread"), caption("figures.spread_caption"), spread),
+        f"{metric_name(metric)} = {number(test[metric])} {unit}".strip()
+        for metric, unit in units.items()
+        if test.get(metric) is not None
     ]
 
 
@@ -55,10 +94,22 @@ def with_errors(frame: Any) -> Any:
     return frame.assign(error=predicted - actual, percent_error=percent)
 
 
-def _draw_parity(frame: Any, panel: Panel) -> None:
+def _draw_parity(frame: Any, scores: list[str], panel: Panel) -> None:
     both = frame[["actual", "predicted"]].to_numpy()
-    panel.diagonal(both.min(), both.max())
-    panel.dots(frame["actual"], frame["predicted"], alpha=0.8)
+    margin = 0.05 * (np.ptp(both) or np.abs(both).max() or 1)
+    ends = np.array([both.min() - margin, both.max() + margin])
+    panel.axes.set(xlim=ends, ylim=ends)
+    panel.line(ends, ends, "1:1", color=colours.GREY, linewidth=0.7, zorder=1)
+    # A share of the measured value means nothing on a scale that passes through zero.
+    if (frame["actual"] >= 0).all() or (frame["actual"] <= 0).all():
+        x = np.sort([*ends, np.clip(0, *ends)])
+        for share, strength in BANDS.items():
+            fill = colours.tint(colours.GREY, strength)
+            panel.axes.fill_between(x, x * (1 - share), x * (1 + share), fc=fill, zorder=0)
+            panel.add_to_legend(Patch(color=fill), f"±{share:.0%}")
+    panel.dots(frame["actual"], frame["predicted"], alpha=0.8, markersize=3)
+    lines = "\n".join(panel.fit_name(score, 26).replace("= -", "= −") for score in scores)
+    panel.text(0.04, 0.99, lines, transform=panel.axes.transAxes, ha="left", va="top")
 
 
 def _positions(names: list[str], frame: Any, panel: Panel) -> np.ndarray:

@@ -33,7 +33,7 @@ def galleries(results: RunResults) -> dict[str, Gallery]:
         folds = Message("figures.folds_averaged") if folded else ""
         caption = Message("figures.roc_caption", folds=folds)
         plots = _plots(results, role, {name: _by_class(f, role) for name, f in frames.items()})
-        found[role] = Gallery(Message(f"figures.roc_{role}"), caption, plots)
+        found[role] = Gallery(Message(f"figures.roc_{role}"), caption, plots, f"roc {role}")
     return found
 
 
@@ -63,7 +63,7 @@ def _plots(results: RunResults, role: str, curves: dict[str, dict[str, Curve]]) 
         RocLine(
             model,
             mean_curve([curve for name, curve in by_class.items() if name in last or not binary]),
-            results.models[model][role]["auc_macro"],
+            results.models[model][role].get("auc_macro"),
             colours.distinct(at),
         )
         for at, (model, by_class) in enumerate(curves.items())
@@ -78,8 +78,9 @@ def _plots(results: RunResults, role: str, curves: dict[str, dict[str, Curve]]) 
 
 
 def _lines(results: RunResults, model: str, role: str, curves: dict[str, Curve]) -> list[RocLine]:
+    per_class = results.models[model][role]["per_class"]
     return [
-        RocLine(name, curves[name], results.models[model][role]["per_class"][name]["auc"], colour)
+        RocLine(name, curves[name], per_class[name].get("auc"), colour)
         for name, colour in zip(results.classes, results.class_colours, strict=True)
         if name in curves
     ]

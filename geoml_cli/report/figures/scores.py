@@ -8,6 +8,7 @@ import numpy as np
 from geoml_cli.evaluation.metrics import HEADLINE, METRICS
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
+from geoml_cli.report.labels import metric_name
 from geoml_cli.report.panel import Gallery, Panel, Plot, list_size
 from geoml_cli.report.results import RunResults
 from geoml_cli.runs.tables import headlines
@@ -19,7 +20,12 @@ def galleries(results: RunResults) -> list[Gallery]:
     compared = [_comparison(results, metric) for metric in defined if len(tests) > 1]
     folds = [_folds(results)] if results.metrics["split"]["method"] == "kfold" else []
     return [
-        Gallery(Message("figures.comparison"), Message("figures.comparison_caption"), compared),
+        Gallery(
+            Message("figures.comparison"),
+            Message("figures.comparison_caption"),
+            compared,
+            "comparison",
+        ),
         Gallery(Message("figures.folds"), Message("figures.folds_caption"), folds),
     ]
 
@@ -28,14 +34,14 @@ def _comparison(results: RunResults, metric: str) -> Plot:
     higher = metric in METRICS and METRICS[metric].sign > 0
     code = "figures.higher_is_better" if higher else "figures.lower_is_better"
     label = Message(code, metric=results.metric_label(metric))
-    title = Message("figures.comparison_title", metric=metric)
+    title = Message("figures.comparison_title", metric=metric_name(metric))
     draw, size = partial(_draw_comparison, results.models, metric), list_size(len(results.models))
     note = Message("figures.interval_lines")
     return Plot(f"comparison {metric}", title, draw, label, size=size, note=note)
 
 
 def _draw_comparison(models: dict[str, Any], metric: str, panel: Panel) -> None:
-    values = np.array([model["test"][metric] for model in models.values()], dtype=float)
+    values = np.array([model["test"].get(metric) for model in models.values()], dtype=float)
     ends = np.array([model["intervals"].get(metric) or [np.nan] * 2 for model in models.values()])
     panel.axes.hlines(range(len(models)), *ends.T, color=colours.BLUE)
     panel.dots(values, range(len(models)), markersize=5.5)
@@ -52,5 +58,6 @@ def _folds(results: RunResults) -> Plot:
             panel.dots(scores, at + np.linspace(-0.25, 0.25, len(scores)), alpha=0.6)
         panel.set_y_names(list(frames))
 
-    title, size = Message("figures.folds_title", metric=metric), list_size(len(frames) * 2)
+    title = Message("figures.folds_title", metric=metric_name(metric))
+    size = list_size(len(frames) * 2)
     return Plot("folds", title, draw, results.metric_label(metric), size=size)

@@ -1,4 +1,4 @@
-"""What the tuners saw: scores against parameters, BAS convergence, and kcv's folds."""
+"""What the tuners saw: convergence, scores against parameters, and kcv's folds."""
 
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
+from geoml_cli.report.labels import metric_name
 from geoml_cli.report.panel import Gallery, Panel, Plot
 from geoml_cli.report.results import RunResults
 from geoml_cli.tuning.space import Range
@@ -36,29 +37,63 @@ class TuningHistory:
             numbers, text = [*numbers, "iteration"], [*text, "probe"]
         trials = results.frame(f"models/{model}/tuning.csv", numbers, text)
         # The final model is repeat 0 after k-fold, and repeat 1 after a single split.
-        self.trials = trials[(trials["repeat"] == trials["repeat"].min()) & trials["score"].notna()]
+        final = trials[trials["repeat"] == trials["repeat"].min()]
+        # A candidate that got no score still used up an evaluation.
+        self.evaluations = len(final)
+        final = final.assign(evaluation=range(1, len(final) + 1))
+        self.trials = final[final["score"].notna()]
         self.chosen = self.trials[self.trials["chosen"] == 1]
+
+    def best_so_far(self) -> pd.Series:
+        """By the number of evaluations: at each improvement, and at the end."""
+        best = (self.sign * self.trials.set_index("evaluation")["score"]).cummax().drop_duplicates()
+        best.loc[self.evaluations] = best.iloc[-1]
+        return self.sign * best
 
 
 def galleries(results: RunResults) -> list[Gallery]:
     bas, profiles, kcv = [], [], []
+    searches: dict[str, list[TuningHistory]] = {}
     for name, model in results.config.models.items():
         if not model.tune:
             continue
         history = TuningHistory(results, name, model.tune)
         varied = [param for param in history.space if len(set(history.trials[param]) - {""}) > 1]
         profiles += [_profile(history, param) for param in varied]
+        # The order of a grid, and of kcv's attempts, says nothing of their progress.
+        if model.tune.method not in ("grid", "kcv"):
+            searches.setdefault(history.label, []).append(history)
         if model.tune.method == "bas":
-            draw = partial(_draw_convergence, history)
+            draw = partial(_draw_beetle, history)
             bas.append(Plot(f"bas {name}", name, draw, Message("figures.iteration"), history.label))
         if model.tune.method == "kcv":
             kcv += _kcv(history)
     caption = partial(Message, scope=Message("figures.inner_scores"))
+    title = Message("figures.convergence")
+    convergence = [_convergence(label, histories) for label, histories in searches.items()]
     return [
-        Gallery(Message("figures.bas"), caption("figures.bas_caption"), bas),
-        Gallery(Message("figures.profiles"), caption("figures.profiles_caption"), profiles),
-        Gallery(Message("figures.kcv"), caption("figures.kcv_caption"), kcv),
+        Gallery(title, caption("figures.convergence_caption"), convergence, "convergence"),
+        Gallery(Message("figures.bas"), caption("figures.bas_caption"), bas, "bas"),
+        Gallery(
+            Message("figures.profiles"), caption("figures.profiles_caption"), profiles, "tuning"
+        ),
+        Gallery(Message("figures.kcv"), caption("figures.kcv_caption"), kcv, "kcv"),
     ]
+
+
+def _convergence(label: str, histories: list[TuningHistory]) -> Plot:
+    """The searches that optimised one metric."""
+
+    def draw(panel: Panel) -> None:
+        for at, history in enumerate(histories):
+            best, tuner = history.best_so_far(), history.tune.method
+            style = {"c": colours.distinct(at), "ls": colours.dashes(at), "ds": "steps-post"}
+            end = {"marker": colours.marker(at), "markersize": 4, "markevery": [-1]}
+            panel.line(best.index, best, history.model, f" ({tuner})", **style, **end)
+        panel.integer_ticks("x")
+
+    title, x = Message("figures.best_score"), Message("figures.evaluations")
+    return Plot("convergence", title, draw, x, label)
 
 
 def _mark_chosen(x: Any, y: Any, panel: Panel) -> None:
@@ -66,7 +101,7 @@ def _mark_chosen(x: Any, y: Any, panel: Panel) -> None:
     panel.dots(x, y, label, marker="*", markersize=11, color=colours.ALERT, zorder=4)
 
 
-def _draw_convergence(history: TuningHistory, panel: Panel) -> None:
+def _draw_beetle(history: TuningHistory, panel: Panel) -> None:
     trials, sign = history.trials, history.sign
     moves = trials[trials["probe"].isin(["start", "move"])].set_index("iteration")["score"]
     best = sign * (sign * trials["score"]).groupby(trials["iteration"]).max().cummax()
@@ -102,7 +137,8 @@ def _draw_profile(history: TuningHistory, param: str, panel: Panel) -> None:
     x, numeric = _positions(history.space[param], trials[param], panel)
     series = {"score": (history.label if history.tie_break else "", history.sign)}
     if metric := history.tie_break:
-        series["tie_break"] = Message("figures.inner_metric", metric=metric), METRICS[metric].sign
+        second = Message("figures.inner_metric", metric=metric_name(metric))
+        series["tie_break"] = second, METRICS[metric].sign
     for at, (column, (label, sign)) in enumerate(series.items()):
         best = sign * (sign * trials[column]).groupby(x).max()
         colour, marker = colours.distinct(at), colours.marker(at)

@@ -1,0 +1,111 @@
+"""Equations, constants, weights, reversals and sites, from entries that the tests write."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from geoml_cli.cli.results import say_results
+from geoml_cli.report import equations
+from geoml_cli.report.equations import HTML, LATEX, typeset
+from geoml_cli.report.methods import References, methods
+from geoml_cli.report.page import page
+from geoml_cli.report.results import RunResults
+from geoml_cli.report.tables import all_tables, write_tables
+from geoml_cli.runs import tables
+from geoml_cli.runs.read import Run
+from tests.report.test_latex import DOCUMENT
+from tests.support import measured
+
+LAW = "y = 0.21 * a^-0.8 * b^0.3"
+ENTRY = {
+    "equation": [LAW],
+    "constants": {"K": 0.21, "b_a": -123.456},
+    "constant_intervals": {"K": [0.18, 0.25], "b_a": None},
+    "weights": {"forest": 0.75, "index": 0.25},
+    "reversals": 0.0004,
+    "per_site": {"<north>": {"rows": 12, "rmse": 0.5}, "south": {"rows": 18, "rmse": None}},
+}
+
+
+@pytest.fixture
+def results(run_study):
+    frame = measured(30).assign(site=[*"ABC"] * 10)
+    data = {"group": "site", "units": {"a": "kg/m3", "c": "m", "y": "mm"}}
+    results = RunResults(Run(run_study(frame, {"m": {"type": "knn"}}, data)))
+    results.models["m"] |= ENTRY
+    return results
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (LAW, "y = 0.21 · a<sup>−0.8</sup> · b<sup>0.3</sup>"),
+        ("ln(y) = -2 * a - (b - c) / (a * c)", "ln(y) = −2 · a − (b − c) / (a · c)"),
+        (
+            "y = (-2)^a * (a^2)^b * -(a + 1)",
+            "y = (−2)<sup>a</sup> · (a<sup>2</sup>)<sup>b</sup> · (−(a + 1))",
+        ),
+        ("y = 1.5e-07 * (a >= 2)", "y = 1.5 · 10<sup>−7</sup> · (a ≥ 2)"),
+        ("`P(y = <b>)` = 2 * (rock == 'a=<i>')", "P(y = &lt;b&gt;) = 2 · (rock = a=&lt;i&gt;)"),
+        ("no <formula> here", "no &lt;formula&gt; here"),
+    ],
+)
+def test_typesetting_keeps_the_meaning_and_users_text_stays_text(line, expected):
+    assert typeset(line, HTML).replace("<var>", "").replace("</var>", "") == expected
+
+
+def test_the_terminal_prints_each_entry(results, capsys):
+    say_results(results.run)
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {LAW, "m K 0.21 [0.18, 0.25]", "m b_a -123.5 n/a", "<north> 12 0.500"} <= set(lines)
+    assert "m: weights forest 75%, index 25%" in lines
+    assert "m moves against data.monotone at 0.04% of cases." in lines
+    assert "at a site not in the table" in " ".join(lines)
+
+
+def test_the_page_and_latex_show_each_entry(results, tmp_path):
+    text_tables = all_tables(results)
+    html = page(results, text_tables, {"models": [], "figures": [], "data": []}, {})
+    for part in ("<var>a</var><sup>−0.8</sup>", "Units: y in mm, a in kg/m³.", "[0.18, 0.25]"):
+        assert part in html
+    for part in ("&lt;north&gt;", "m RMSE (mm)", "forest 75%", "at a site not in the table"):
+        assert part in html
+    write_tables(tmp_path, results, text_tables)
+    law = r"$\textit{y}$~=~$0.21 \cdot \textit{a}^{-0.8} \cdot \textit{b}^{0.3}$"
+    assert law in (tmp_path / "equations.tex").read_text("utf-8")
+    assert "at a site not in the table" in (tmp_path / "results.tex").read_text("utf-8")
+
+
+def test_methods_state_members_features_directions_and_local_cases(results):
+    _ = results.config
+    stored = results.run.config
+    stored["models"]["m"] |= {"members": ["forest", "index"], "features": ["a", "b"]}
+    stored["data"]["monotone"] = {"a": "increasing", "b": "decreasing"}
+    results.metrics["split"]["local_cases"] = 5
+    text = " ".join(methods(results, References()))
+    assert "It used only a, b. Its members were forest, index. Their weights were set from" in text
+    assert "y rises with a, falls with b" in text and "by model: m 0.04%." in text
+    assert "5 cases of each held-out site were among the training rows" in text
+    assert "not in the table" not in text and "Rows of one site stayed" not in text
+    stored["models"]["m"]["weights"] = [3, 1]
+    assert "fixed at forest 75%, index 25%" in " ".join(methods(results, References()))
+    # The user's own split may have any site on both sides.
+    results.metrics["split"]["method"] = "last"
+    assert tables.site_scope(results.run) == ""
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_long_and_awkward_equations_compile_and_stay_on_the_page(results, tmp_path):
+    terms = [f"0.123456 * ln(σ_θ{n})" for n in range(60)]
+    results.models["m"]["equation"] = [
+        "index = " + " + ".join(terms[:20]),
+        "index = " + " + ".join(terms),
+        "`P(y ≥ 50% & $)` = 1 / (1 + exp(2e-9 - index)) * a^b^c * (rock == '#1')",
+    ]
+    assert r"\cdot" in typeset(results.models["m"]["equation"][2], LATEX)
+    (tmp_path / "table.tex").write_text(equations.as_latex(results, []), encoding="utf-8")
+    (tmp_path / "paper.tex").write_text(DOCUMENT)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert (done.returncode, "Overfull" in done.stdout) == (0, False), done.stdout

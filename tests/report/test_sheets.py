@@ -1,0 +1,99 @@
+"""Figures of several panels, and the settings that journals ask for."""
+
+import shutil
+from itertools import combinations
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+from geoml_cli.config.report_schema import Report
+from geoml_cli.report.fonts import fonts_for
+from geoml_cli.report.labels import metric_name, unit_text
+from geoml_cli.report.panel import RENDERER, Plot, list_size
+from geoml_cli.report.render import render
+from geoml_cli.report.sheet import compose, pages
+from tests.report.support import figures, millimetres, texts
+
+
+def line(label="measured"):
+    return Plot("", "title", lambda panel: panel.line([0, 1], [0, 1], label), "x", "y")
+
+
+def drawn(tmp_path, plots, **settings):
+    render([(tmp_path / "figure", plots)], "", False, Report(**settings))
+    return tmp_path / "figure.svg"
+
+
+def test_panels_are_lettered_and_a_common_legend_is_given_once(tmp_path):
+    shown = texts(drawn(tmp_path, [line()] * 3))
+    assert [text for text in shown if "title" in text] == ["(a) title", "(b) title", "(c) title"]
+    assert shown.count("measured") == 1
+    assert {"first", "second"} <= set(texts(drawn(tmp_path, [line("first"), line("second")])))
+    assert "title" in texts(drawn(tmp_path, [line()]))
+
+
+@pytest.mark.parametrize(("panels", "width"), [(1, 84), (3, 174)])
+def test_a_figure_is_exactly_as_wide_as_a_column(panels, width, tmp_path):
+    svg = drawn(tmp_path, [line()] * panels, widths=[174, 84])
+    assert millimetres(svg)[0] == pytest.approx(width, abs=0.01)
+
+
+def test_long_words_never_overlap_another_panel_or_leave_the_figure():
+    def names(panel):
+        panel.set_y_names(["W" * 60, "short"])
+        panel.set_x_names(["M" * 60, "M" * 59])
+        panel.line([0, 1], [0, 1], "W" * 80)
+
+    long = Plot("", "W" * 90, names, "W" * 90, "W" * 90, list_size(2), "a note " * 30)
+    figure, box = compose([long, line(), line(), long], fonts_for(""), [300], synthetic=True)
+    boxes = [panel.get_tightbbox(RENDERER) for panel in figure.subfigs]
+    assert not [pair for pair in combinations(boxes, 2) if pair[0].overlaps(pair[1])]
+    whole = box.transformed(figure.dpi_scale_trans)
+    assert all(whole.contains(*panel.p0) and whole.contains(*panel.p1) for panel in boxes)
+
+
+def test_panels_beyond_a_page_go_on_in_another_figure(tmp_path):
+    plots = [line(f"model {n}") for n in range(14)]
+    assert [plot for page in pages(plots, [190]) for plot in page] == plots
+    first, _ = pages([line()] * 14, [190])
+    assert millimetres(drawn(tmp_path, first))[1] < 235
+
+
+def test_tiff_is_compressed_rgb_at_600_dpi(tmp_path):
+    drawn(tmp_path, [line()], formats=["tiff"], widths=[90])
+    with Image.open(tmp_path / "figure.tiff") as image:
+        assert (image.mode, image.info["compression"]) == ("RGB", "tiff_lzw")
+        assert image.info["dpi"] == (600, 600)
+        assert image.width == pytest.approx(90 / 25.4 * 600, abs=1)
+
+
+def test_an_absent_font_is_named_and_costs_no_figure(tmp_path, caplog):
+    assert "title" in texts(drawn(tmp_path, [line()], font="DejaVu Serf"))
+    (record,) = caplog.records
+    assert "DejaVu Serf is not installed" in record.getMessage()
+    assert "Did you mean 'DejaVu Serif'" in record.getMessage()
+
+
+def test_the_command_takes_each_setting(geoml, awkward, labels, tmp_path):
+    run = shutil.copytree(awkward, tmp_path / "run")
+    options = ["--font", "dejavu serif", "--editable-text", "--separate-panels", "--width", 120]
+    assert geoml("report", run, *options, "--jobs", 1).code == 0
+    assert {"box_b", "histogram_b", "confusion_test_knn", "roc_test_knn"} <= figures(run)
+    assert "histogram" not in figures(run)
+    svg = run / "figures/histogram_b.svg"
+    words = ElementTree.parse(svg).findall(".//{*}text")
+    assert {*labels, "b (kg/m³)"} <= {word.text for word in words}
+    assert all("font-family: 'DejaVu Serif'" in word.get("style") for word in words)
+    assert millimetres(svg)[0] == pytest.approx(120, abs=0.01)
+    refused = geoml("report", run, "--width", 3.5)
+    assert (refused.code, "millimetres" in refused.err) == (2, True)
+
+
+def test_labels_read_as_in_a_paper():
+    keys = ["r2", "rmse", "balanced_accuracy", "a20"]
+    assert list(map(metric_name, keys)) == ["R²", "RMSE", "balanced accuracy", "a20"]
+    typed = ["kg/m3", "kN/m^3", "m**2", "m s-1", "10^-6 m3/s", "g/cm3"]
+    assert list(map(unit_text, typed)) == ["kg/m³", "kN/m³", "m²", "m s⁻¹", "10⁻⁶ m³/s", "g/cm³"]
+    kept = ["t CO2", "mmH2O", "MPa m^0.5", "blows/30 cm", "Is50"]
+    assert list(map(unit_text, kept)) == kept
