@@ -1,0 +1,104 @@
+"""SHAP values and partial dependence of a final model, on its training rows."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
+from geoml_cli.models.details import ResultTable
+from geoml_cli.parallel.worker_pool import map_parts
+from geoml_cli.queries.shapley import background_of, shapley_values
+from geoml_cli.queries.stored_model import StoredModel
+from geoml_cli.runs.files import write_sheets
+from geoml_cli.runs.stored_table import as_labels
+from geoml_cli.seeds import Seeds
+
+# The rows to explain. Where each class is explained they share this number, down to the fewest.
+MOST_ROWS, FEWEST_ROWS = 100, 20
+# Rows that one worker explains at a time. It is fixed, so that results do not depend on the jobs.
+ROWS_PER_PART = 10
+GRID_POINTS = 20
+
+
+def save_explanations(folder: Path, model: StoredModel, jobs: int) -> None:
+    """Writes shap.csv and partial_dependence.csv into the model's folder, or warns why not."""
+    grades = _explained_grades(model)
+    count = max(FEWEST_ROWS, MOST_ROWS // len(grades))
+    random = np.random.default_rng(Seeds(model.recipe.seed).of("explained rows"))
+    positions = np.sort(random.permutation(model.positions)[:count])
+    parts = [
+        (grade, positions[start : start + ROWS_PER_PART])
+        for grade in grades
+        for start in range(0, len(positions), ROWS_PER_PART)
+    ]
+    try:
+        with threadpool_limits(1):
+            found = map_parts(lambda at: list(_shap(model, *parts[at])), len(parts), jobs)
+            curves = list(_partial_dependence(model, grades))
+    except InputError as error:
+        # A formula can be undefined where the features of different rows are mixed.
+        warning = Message("report.not_explained", model=model.name, reason=error)
+        logging.getLogger("geoml").warning(warning)
+        return
+    write_sheets(folder / "shap.csv", [sheet for sheets in found for sheet in sheets])
+    write_sheets(folder / "partial_dependence.csv", curves)
+
+
+def _explained_grades(model: StoredModel) -> list[int | None]:
+    """The hazard class if there is one, or else every class. In regression, only None."""
+    count = len(model.table.classes)
+    if not count:
+        return [None]
+    return [count - 1] if model.table.ordered or count == 2 else list(range(count))
+
+
+def _subject(model: StoredModel, grade: int | None, feature: str) -> ResultTable:
+    return {"class": "" if grade is None else model.table.classes[grade], "feature": feature}
+
+
+def _shap(model: StoredModel, grade: int | None, positions: np.ndarray) -> Iterator[ResultTable]:
+    table, X = model.table, model.table.X[positions]
+    found = shapley_values(model, X, grade)
+    # A figure would scale the rounding error of a feature without effect up into a finding.
+    values = np.where(np.abs(found.values) > 1e-12 * np.abs(found.output).max(), found.values, 0)
+    for name in model.used_features:
+        at = table.features.index(name)
+        yield _subject(model, grade, name) | {
+            "row": table.rows[positions],
+            "value": as_labels(X[:, at], table.categories.get(name, ())),
+            "shap": values[:, at],
+            "std_error": "" if found.errors is None else found.errors[:, at],
+            "base": found.base,
+            "output": found.output,
+        }
+
+
+def _partial_dependence(model: StoredModel, grades: list[int | None]) -> Iterator[ResultTable]:
+    """The mean output over the background rows, with one feature set to each value of a grid."""
+    table = model.table
+    background = table.X[background_of(model)]
+    for name in model.used_features:
+        at, labels = table.features.index(name), table.categories.get(name, ())
+        grid = _grid(model.cases[:, at], bool(labels))
+        if not len(grid):
+            continue
+        rows = np.tile(background, (len(grid), 1))
+        rows[:, at] = np.repeat(grid, len(background))
+        prediction = model.predict(rows)[0]
+        for grade in grades:
+            outputs = prediction.predicted if grade is None else prediction.class_scores[:, grade]
+            means = outputs.reshape(len(grid), -1).mean(axis=1)
+            yield _subject(model, grade, name) | {"value": as_labels(grid, labels), "mean": means}
+
+
+def _grid(values: np.ndarray, categorical: bool) -> np.ndarray:
+    """Every value if there are few; else the commonest categories, or evenly spaced quantiles."""
+    known = values[~np.isnan(values)]
+    distinct, counts = np.unique(known, return_counts=True)
+    if categorical or len(distinct) <= GRID_POINTS:
+        return np.sort(distinct[np.argsort(-counts, kind="stable")[:GRID_POINTS]])
+    return np.unique(np.quantile(known, np.linspace(0.025, 0.975, GRID_POINTS)))

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from geoml_cli.experiment import learning_curve
+from geoml_cli.report.figures import curves
+from geoml_cli.report.render import render
+from geoml_cli.report.results import RunResults
+from geoml_cli.runs.read import Run
+from tests.report.support import texts
+from tests.support import graded, measured, read, sides
+
+FILE = "models/m/learning_curve.csv"
+
+
+def test_fits_grow_by_whole_sites_and_never_meet_a_test_row(run_study, monkeypatch):
+    fits, scores = [], learning_curve._scores
+
+    def recording(training, data, recipe, held_out, metric):
+        fits.append((recipe.rows, training.table.rows[held_out]))
+        return scores(training, data, recipe, held_out, metric)
+
+    monkeypatch.setattr(learning_curve, "_scores", recording)
+    frame = measured(60).assign(site=np.arange(60) // 4)
+    run = run_study(frame, {"m": {"type": "baseline"}}, {"group": "site"}, learning_curve=["m"])
+    train, curve = sides(run, frame)[0], read(run, FILE)
+    assert len(fits) == len(curve) == 25
+    before = set()
+    for rows, line in zip(fits, curve.itertuples(), strict=True):
+        # Only training rows have these labels.
+        fitted, held_out = (train.loc[np.array(side) - 1] for side in rows)
+        assert not set(fitted.site) & set(held_out.site)
+        assert line.rows == len(fitted) == 4 * fitted.site.nunique()
+        assert line.step == 1 or before < set(fitted.site)
+        before = set(fitted.site)
+        assert line.train == pytest.approx(fitted.y.std(ddof=0))
+        assert line.held_out == pytest.approx(((held_out.y - fitted.y.mean()) ** 2).mean() ** 0.5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"type": "knn", "params": {"n_neighbors": 12}},
+        {"type": "knn", "preprocess": {"oversample": "smote", "smote_neighbors": 4}},
+    ],
+)
+def test_a_size_too_small_for_the_model_has_no_score(model, run_study, tmp_path):
+    run = run_study(graded(70, classes=["L", "H"]), {"m": model}, learning_curve=["m"])
+    curve = read(run, FILE)
+    smallest, largest = curve[curve.step == 1], curve[curve.step == 5]
+    assert smallest.held_out.isna().any()
+    assert list(curve.held_out.isna()) == list(curve.status != "ok")
+    assert largest.held_out.between(0, 1).all()
+    results = RunResults(Run(run))
+    render([(tmp_path / "a", curves.galleries(results)[0].plots)], "", False, results.config.report)
+    assert {"accuracy", "held-out rows", "fitted rows"} <= set(texts(tmp_path / "a.svg"))
+
+
+@pytest.mark.parametrize("key", ["learning_curve", "explain"])
+def test_an_unknown_model_is_refused_before_training(key, geoml, write_config, tmp_path):
+    config = write_config(measured(), {"forest": {"type": "knn"}}, **{key: ["forrest"]})
+    result = geoml("run", config, "--out", tmp_path / "runs")
+    assert result.code == 2 and key in result.err and "Did you mean 'forest'" in result.err
