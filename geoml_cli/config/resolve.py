@@ -24,6 +24,7 @@ MODEL_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)\w([\w +()-]{0,58}[\
 def resolve(config: Config, problem: Problem, headline: str) -> Config:
     """The config as it is run and saved. Searches optimise `headline` unless told otherwise."""
     _check_names(config)
+    _check_listed_models(config)
     data = config.data.model_copy(update={"task": problem.task})
     config = config.model_copy(update={"data": data})
     check_monotone(config.data, problem)
@@ -174,6 +175,14 @@ def _check_names(config: Config) -> None:
             raise ConfigKeyError(f"models.{name}", "resolve.bad_name")
         if (twin := seen.setdefault(loose(name), name)) != name:
             raise ConfigKeyError(f"models.{name}", "resolve.similar_name", other=twin)
+
+
+def _check_listed_models(config: Config) -> None:
+    for key, names in (("explain", config.explain), ("learning_curve", config.learning_curve)):
+        for name in names:
+            if name not in config.models:
+                hint = suggestion(name, config.models)
+                raise ConfigKeyError(key, "resolve.no_model", name=name, hint=hint)
 
 
 def _check_base(config: Config, name: str) -> None:

@@ -161,6 +161,10 @@ class Config(Section):
     """Calibration and the decision rule, for every model that learns."""
     permutation_importance: int = Field(default=0, ge=0, le=1000)
     """Shuffles per feature when measuring importance on held-out rows; 0 skips it."""
+    explain: list[Label] = Field(default=[])
+    """Models for which to save SHAP values and partial dependence, with their figures."""
+    learning_curve: list[Label] = Field(default=[])
+    """Models for which to save the inner-fold score against the number of training rows."""
     charts: list[Chart] = Field(default=[], max_length=50)
     """Design charts, such as `[{x: rmr, y: span}]`."""
     report: Report = Field(default_factory=Report)

@@ -12,9 +12,10 @@ from geoml_cli.errors import GeomlError
 from geoml_cli.evaluation.metrics import METRICS, headline_metric
 from geoml_cli.evaluation.outcomes import Outcomes
 from geoml_cli.fitting.blocks import renumber
+from geoml_cli.fitting.decision_rule import DecisionRule
 from geoml_cli.fitting.folds import assign_folds
 from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
-from geoml_cli.fitting.recipe import DecisionRule, Recipe
+from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.fitting.splits import strata_of
 from geoml_cli.fitting.training import Training
 from geoml_cli.messages import Message

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from geoml_cli.experiment.explanations import save_explanations
 from geoml_cli.experiment.plan import Plan
 from geoml_cli.experiment.results import ModelRun
 from geoml_cli.experiment.save import save
@@ -47,23 +48,26 @@ def run_plan(
 
     def write(folder: Path) -> None:
         save(folder, plan, runs, metrics)
+        models = {
+            name: StoredModel(
+                name, plan.study.data, plan.table, run.final.recipe, run.final.pipeline
+            )
+            for name, run in runs.items()
+        }
         if plan.config.charts:
             progress.start(Message("experiment.charts"), 1)
-            models = {
-                name: StoredModel(
-                    name, plan.study.data, plan.table, run.final.recipe, run.final.pipeline
-                )
-                for name, run in runs.items()
-            }
             save_charts(folder / "charts", plan.config.charts, models, metrics["default_model"])
+        for name in plan.config.explain:
+            progress.start(Message("report.explaining", model=name), 1)
+            save_explanations(folder / "models" / name, models[name], workers.jobs)
+        versions = plan.study.versions
+        write_provenance(
+            folder, plan.config_file, plan.sources, versions, started, plan.fingerprint
+        )
         if report:
             from geoml_cli.report.build import build_report
 
             progress.start(Message("experiment.report"), 1)
             build_report(Run(folder), jobs=workers.jobs)
-        versions = plan.study.versions
-        write_provenance(
-            folder, plan.config_file, plan.sources, versions, started, plan.fingerprint
-        )
 
     return Run(publish(out, plan.config.name, write))

@@ -12,6 +12,7 @@ from geoml_cli.config.resolve import declaration_of, directions_of, preprocess_o
 from geoml_cli.errors import GeomlError
 from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.experiment.importance import shuffled_losses
+from geoml_cli.experiment.learning_curve import learning_curve
 from geoml_cli.experiment.reversals import share_of_reversals
 from geoml_cli.experiment.study import Study
 from geoml_cli.fitting.columns import problem_after, problem_of
@@ -44,7 +45,7 @@ class ModelResult:
     details: dict[str, ResultTable] = field(default_factory=dict)
     # The model's own entries in metrics.json.
     description: dict[str, Any] = field(default_factory=dict)
-    # Kept only where charts need it, as a forest is large to send between processes.
+    # Kept only where charts or `explain` need it, as a forest is large to send between processes.
     pipeline: Any = None
 
 
@@ -82,6 +83,8 @@ def run_split(
             if final and (given := study.config.models[name]).curves:
                 curves = error_curves(training, name, learned.recipe, given, progress)
                 result.details["curves"] = curves
+            if final and name in study.config.learning_curve:
+                result.details.update(learning_curve(training, study.data, name, learned.recipe))
             results[name] = result
         return results
 
@@ -116,7 +119,7 @@ def _fit_and_predict(
     if study.config.data.monotone:
         directions = directions_of(study.config, name)
         description["reversals"] = share_of_reversals(pipeline, training.table, directions)
-    kept = pipeline if study.config.charts else None
+    kept = pipeline if study.config.charts or name in study.config.explain else None
     return replace(result, details=details, description=description, pipeline=kept)
 
 

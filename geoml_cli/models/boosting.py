@@ -84,7 +84,12 @@ def _details(boosted: Any, fit: FitContext) -> dict[str, ResultTable]:
 
 
 def declare_booster(
-    library: Library, title: str, summary: str, params: dict[str, Param], space: dict[str, Any]
+    library: Library,
+    title: str,
+    summary: str,
+    params: dict[str, Param],
+    space: dict[str, Any],
+    citation: str,
 ) -> Model:
     """Only the listed `params` can be set, so no config can name a file, callback or device."""
     return Model(
@@ -101,6 +106,7 @@ def declare_booster(
         prefix=library.rounds,
         fast=partial(_fast, library),
         details=_details,
+        citation=citation,
     )
 
 

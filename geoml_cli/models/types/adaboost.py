@@ -61,5 +61,6 @@ MODELS = [
         takes_base=True,
         fast=fast,
         details=details,
+        citation="Freund Y, Schapire RE (1997) J. Comput. Syst. Sci. 55, 119–139.",
     )
 ]

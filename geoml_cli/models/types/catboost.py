@@ -79,5 +79,6 @@ MODELS = [
             "depth": {"low": 2, "high": 6},
             "l2_leaf_reg": {"low": 0.3, "high": 30, "log": True},
         },
+        citation="Prokhorenkova L, et al. (2018) CatBoost. Adv. Neural Inf. Process. Syst. 31.",
     )
 ]

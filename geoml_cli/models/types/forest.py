@@ -116,11 +116,13 @@ RANDOM_FOREST = Model(
     check=check,
     fast=fast,
     details=details,
+    citation="Breiman L (2001) Random forests. Machine Learning 45, 5–32.",
 )
 EXTRA_TREES = replace(
     RANDOM_FOREST,
     type="extra_trees",
     title="extremely randomised trees",
+    citation="Geurts P, et al. (2006) Extremely randomized trees. Machine Learning 63, 3–42.",
     summary="Extremely randomised trees: a smoother forest that cuts at random thresholds.",
     estimator=partial(estimator, random_cuts=True),
     fast=partial(fast, random_cuts=True),

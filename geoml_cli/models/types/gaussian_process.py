@@ -33,5 +33,6 @@ MODELS = [
         },
         space={"length_scale": {"low": 0.1, "high": 10, "log": True}},
         most_rows=3_000,
+        citation="Rasmussen CE, Williams CKI (2006) Gaussian Processes for Machine Learning.",
     )
 ]

@@ -60,5 +60,6 @@ MODELS = [
         monotone=True,
         check=check,
         details=details,
+        citation="Friedman JH (2001) Greedy function approximation. Ann. Stat. 29, 1189–1232.",
     )
 ]

@@ -40,5 +40,6 @@ MODELS = [
         },
         space={"n_neighbors": {"low": 1, "high": 20}},
         prefix="n_neighbors",
+        citation="Cover T, Hart P (1967) IEEE Transactions on Information Theory 13, 21–27.",
     )
 ]

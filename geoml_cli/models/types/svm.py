@@ -89,6 +89,7 @@ MODELS = [
         probabilities=False,
         weighted=True,
         most_rows=50_000,
+        citation="Cortes C, Vapnik V (1995) Support-vector networks. Machine Learning 20, 273–297.",
         fast=fast,
         details=details,
     )

@@ -84,5 +84,6 @@ MODELS = [
             "subsample": {"low": 0.5, "high": 1},
             "reg_lambda": {"low": 0.1, "high": 30, "log": True},
         },
+        citation="Chen T, Guestrin C (2016) XGBoost. Proceedings of KDD, 785–794.",
     )
 ]
