@@ -9,7 +9,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
+from geoml_cli import formula
 from geoml_cli.config.data_schema import Data
+from geoml_cli.derived import inputs_of
 from geoml_cli.errors import GeomlError, InputError
 from geoml_cli.evaluation.conformal import sign_of
 from geoml_cli.evaluation.outcomes import Prediction
@@ -26,6 +28,8 @@ from geoml_cli.versions import result_versions
 
 # How far a refitted score may be from the stored one, as a share of the largest.
 TOLERANCE = 1e-6
+# Queries predict about this many rows at a time, so that memory stays bounded.
+BATCH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,55 @@ class StoredModel:
     def positions(self) -> np.ndarray:
         """Of the rows that the model was fitted on."""
         return self.recipe.positions_in(self.table)
+
+    @cached_property
+    def cases(self) -> np.ndarray:
+        """Those rows, laid out as `Table.X`."""
+        return self.table.X[self.positions]
+
+    @cached_property
+    def used_features(self) -> list[str]:
+        """The features that the predictions depend on, in the table's order."""
+        recipe, named = self.recipe, set[str]()
+        if recipe.model.type == "formula":
+            named = set(formula.names_in(recipe.params["expression"]))
+        elif recipe.model.type == "criterion":
+            named = {recipe.params["feature"]}
+        used = named.intersection(recipe.features) or recipe.features
+        return [name for name in self.table.features if name in used]
+
+    @cached_property
+    def used(self) -> np.ndarray:
+        """For each column of `Table.X`, whether it is one of `used_features`."""
+        return np.isin(self.table.features, self.used_features)
+
+    @cached_property
+    def formulas(self) -> dict[str, str]:
+        """Those of `data.derive` that lead to `used_features`."""
+        needed, kept = set(self.used_features), {}
+        for name, expression in reversed(self.data.derive.items()):
+            if name in needed:
+                kept[name] = expression
+                needed = needed - {name} | set(formula.names_in(expression))
+        return dict(reversed(kept.items()))
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The training file's columns behind `used_features`."""
+        behind = (inputs_of(self.formulas, [name]) for name in self.used_features)
+        return list(dict.fromkeys(name for names in behind for name in names))
+
+    def past_values(self, name: str, positions: np.ndarray | None = None) -> np.ndarray:
+        """An input's or else a feature's values, by default in the rows that were fitted."""
+        table, at = self.table, self.positions if positions is None else positions
+        if name in table.inputs:
+            return table.inputs[name].to_numpy()[at]
+        return table.numbers(name)[at] if name in table.features else np.full(len(at), np.nan)
+
+    def limits(self, name: str) -> tuple[float, float]:
+        """A column's `data.limits`, infinite at an open end."""
+        low, high = self.data.limits.get(name, (None, None))
+        return -np.inf if low is None else low, np.inf if high is None else high
 
     def predict(self, X: np.ndarray) -> tuple[Prediction, np.ndarray]:
         """The predictions, and which of them had a sign that no case has, such as a negative size.
@@ -78,14 +131,14 @@ def load_model(run: Run, name: str | None, estimators: Mapping[str, Any] = {}) -
         raise run.damaged("data.csv", Message("queries.rows_absent"))
     # As in the run itself, since the number of threads changes the order of a sum.
     with threadpool_limits(1):
-        pipeline = fit_pipeline(recipe, data, table, _blocks(run, table))
+        pipeline = fit_pipeline(recipe, data, table, read_blocks(run, table))
     loaded = StoredModel(name, data, table, recipe, pipeline)
     _verify(run, loaded, name in estimators)
     run.check_unedited(file)
     return loaded
 
 
-def _blocks(run: Run, table: Table) -> np.ndarray:
+def read_blocks(run: Run, table: Table) -> np.ndarray:
     """Format 1 has no record of them, and no model that uses them."""
     return run.frame("blocks.csv")["block"].to_numpy() if run.has("blocks.csv") else table.rows
 

@@ -1,0 +1,107 @@
+"""Shapley values: how much each feature moves a prediction away from the average one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import comb
+
+from geoml_cli.progress import SILENT, Progress
+from geoml_cli.queries.stored_model import BATCH_ROWS, StoredModel
+from geoml_cli.seeds import Seeds
+
+# About this many predictions explain one row.
+BUDGET = 26_000
+# Up to this many features, every subset of them is tried.
+MOST_EXACT = 8
+FEWEST_BACKGROUND, MOST_BACKGROUND = 100, 500
+
+
+class Shapley(NamedTuple):
+    """For each row, `base` plus its `values` is its `output`."""
+
+    # (rows,): the predicted value, or the score of the row's grade.
+    output: np.ndarray
+    # (rows,): the mean of that over the background.
+    base: np.ndarray
+    # (rows, features), in the order of `Table.features`. Zero for a feature that is not used.
+    values: np.ndarray
+    # (rows, features): the standard errors of sampled values. None where they are exact.
+    errors: np.ndarray | None
+
+
+def background_of(model: StoredModel) -> np.ndarray:
+    """The positions of the training rows that stand in for absent features: all, or a sample."""
+    size = np.clip(BUDGET >> len(model.used_features), FEWEST_BACKGROUND, MOST_BACKGROUND)
+    random = np.random.default_rng(Seeds(model.recipe.seed).of("background"))
+    return np.sort(random.permutation(model.positions)[:size])
+
+
+def shapley_values(
+    model: StoredModel,
+    X: np.ndarray,
+    grade: int | np.ndarray | None = None,
+    progress: Progress = SILENT,
+) -> Shapley:
+    """Interventional Shapley values for the rows of X, which is laid out as `Table.X`.
+
+    `grade` is the index of the class whose score is explained, for all rows or for each. By default
+    it is each row's predicted class. `progress` advances by one for each row.
+    """
+    background, used = model.table.X[background_of(model)], np.flatnonzero(model.used)
+    if model.table.classes and grade is None:
+        grade = model.predict(X)[0].predicted
+    grades = np.broadcast_to(0 if grade is None else grade, len(X))
+    output = _outputs(model, X)[np.arange(len(X)), grades]
+    base = _outputs(model, background).mean(axis=0)[grades]
+    exact = len(used) <= MOST_EXACT
+    seed = Seeds(model.recipe.seed).of("orders")
+    subsets, combine = _all_subsets(len(used)) if exact else _orders(len(used), background, seed)
+    taken = np.zeros((len(subsets), *background.shape), bool)
+    taken[..., used] = subsets
+    values, errors = np.zeros(X.shape), np.zeros(X.shape)
+    step = max(1, BATCH_ROWS // (len(subsets) * len(background)))
+    for start in range(0, len(X), step):
+        rows = range(len(X))[start : start + step]
+        mixed = np.where(taken, X[rows, None, None], background)
+        outputs = _outputs(model, mixed.reshape(-1, X.shape[1])).reshape(*mixed.shape[:3], -1)
+        for row, own in zip(rows, outputs, strict=True):
+            values[row, used], errors[row, used] = combine(own[..., grades[row]])
+        progress.advance(len(rows))
+    return Shapley(output, base, values, None if exact else errors)
+
+
+def _outputs(model: StoredModel, X: np.ndarray) -> np.ndarray:
+    """Rows by classes, or one column of values."""
+    predicted, scores = model.predict(X)[0]
+    return predicted[:, None] if scores is None else scores
+
+
+# Which features take the row's value, by subset, background row and feature; and the function
+# from the outputs, by subset and background row, to each feature's value and standard error.
+Design = tuple[np.ndarray, Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]]
+
+
+def _all_subsets(count: int) -> Design:
+    members = (np.arange(2**count)[:, None] >> np.arange(count)) % 2 == 1
+    others = members.sum(axis=1, keepdims=True) - members
+    weights = np.where(members, 1, -1) / (count * comb(count - 1, others))
+    return members[:, None], lambda outputs: (outputs.mean(axis=1) @ weights, np.zeros(count))
+
+
+def _orders(count: int, background: np.ndarray, seed: int) -> Design:
+    """Features join in random orders, each also reversed, drawn anew for each background row."""
+    size = len(background)
+    pairs = max(2, BUDGET // (2 * (count + 1) * size))
+    forward = np.random.default_rng(seed).random((pairs, size, count)).argsort(axis=-1)
+    # By direction, pair, background row and feature: the step at which the feature joins.
+    turns = np.stack([forward, count - 1 - forward])
+    members = turns < np.arange(count + 1).reshape(-1, 1, 1, 1, 1)
+
+    def combine(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gains = np.moveaxis(np.diff(outputs.reshape(members.shape[:-1]), axis=0), 0, -1)
+        by_pair = np.take_along_axis(gains, turns, axis=-1).mean(axis=0)
+        variance = by_pair.var(axis=0, ddof=1).mean(axis=0) / (pairs * size)
+        return by_pair.mean(axis=(0, 1)), np.sqrt(variance)
+
+    return members.reshape(-1, size, count), combine
