@@ -1,7 +1,8 @@
 """The Python API. It raises `GeomlError`, and prints nothing: notes go to the logger `geoml`."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from geoml_cli.experiment.plan import make_plan
 from geoml_cli.models.external import PYTHON, declare_estimator
 from geoml_cli.parallel.workers import Workers
 from geoml_cli.runs import find
+from geoml_cli.runs.outputs import protected_paths
 from geoml_cli.runs.read import Run as RunFolder
 from geoml_cli.tables.load import FRAME_READING
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from geoml_cli.queries.stored_model import StoredModel
 
 PathLike = str | os.PathLike[str]
+# A table, its file, or one case such as {"rmr": 62, "span": "12+-1"}.
+Rows = pd.DataFrame | PathLike | Mapping[str, Any]
 
 
 class Run:
@@ -74,23 +78,143 @@ class Run:
 
     def predict(
         self,
-        table: pd.DataFrame | PathLike,
+        table: Rows,
         model: str | None = None,
         confidence: float = 0.9,
         nearest: int = 0,
         extrapolate: bool = False,
+        *,
+        spread: Mapping[str, float] = {},
+        draws: int = 1_000,
+        profile: str | None = None,
+        figure: PathLike | None = None,
+        force: bool = False,
     ) -> pd.DataFrame:
         """The table that `geoml predict` prints: the input's columns, then the answer for each row.
 
-        A DataFrame keeps its index. Values and their intervals are in the target's unit.
+        A DataFrame keeps its index. Values and their intervals are in the target's unit. `spread`
+        gives the standard deviations of uncertain inputs. With `profile`, the forecast along that
+        column is drawn into the file `figure`.
         """
-        from geoml_cli.queries.predict import Predictor, read_rows
+        from geoml_cli.queries.figure_file import check_figure, save_figure
+        from geoml_cli.queries.predict import Predictor
+        from geoml_cli.queries.profile import Profile, figure_path
+        from geoml_cli.queries.rows import read_rows, spreads_in
 
-        fitted = self._model(model)
-        source = Path(table) if isinstance(table, str | os.PathLike) else table
-        rows = read_rows(self._stored, fitted, source)
-        predictor = Predictor(self._stored, fitted, rows, confidence, nearest, extrapolate)
-        return predictor.frame(None if isinstance(source, Path) else source)
+        run, fitted, source = self._stored, self._model(model), _source(table)
+        if path := figure_path(profile, Path(figure) if figure else None):
+            check_figure(path, protected_paths(run, source), force)
+        rows, spreads = read_rows(run, fitted, source), spreads_in(fitted, source, spread)
+        predictor = Predictor(run, fitted, rows, confidence, nearest, extrapolate, spreads, draws)
+        if profile and path:
+            save_figure(run, Profile(predictor, profile).plot(predictor.answers()), path)
+        return predictor.frame(source if isinstance(source, pd.DataFrame) else None)
+
+    def explain(
+        self,
+        table: Rows,
+        model: str | None = None,
+        *,
+        grade: object = None,
+        nearest: int = 0,
+        extrapolate: bool = False,
+        figure: PathLike | None = None,
+        force: bool = False,
+    ) -> pd.DataFrame:
+        """The table that `geoml explain` prints, with each feature's Shapley value for each row.
+
+        Its `attrs["background"]` holds the numbers, from 1, of the training rows behind `base`.
+        """
+        from geoml_cli.queries.explain import Explainer
+        from geoml_cli.queries.figure_file import check_figure, save_figure
+
+        run, fitted, source = self._stored, self._model(model), _source(table)
+        explainer = Explainer(run, fitted, source, (), grade, nearest, extrapolate)
+        if figure:
+            check_figure(Path(figure), protected_paths(run, source), force)
+            save_figure(run, explainer.plot(explainer.answers()), Path(figure))
+        frame = explainer.frame(source if isinstance(source, pd.DataFrame) else None)
+        frame.attrs["background"] = explainer.background
+        return frame
+
+    def solve(
+        self,
+        vary: str | Sequence[str] | Mapping[str, tuple[float | None, float | None] | None],
+        *,
+        values: Mapping[str, Any] = {},
+        table: pd.DataFrame | PathLike | None = None,
+        spread: Mapping[str, float] = {},
+        model: str | None = None,
+        **question: Any,
+    ) -> Any:
+        """The best design, as the dict that `geoml solve --json` prints; for a `table`, a list.
+
+        `vary` names the inputs to change, or maps them to (low, high). `values` fixes the others.
+        `question` takes `maximize` or `minimize`; `risk` and `grade`, or `at_most`, `at_least` and
+        `confidence`; `nearest` and `draws`.
+        """
+        from geoml_cli.queries.solve import Question, Solver
+
+        if not isinstance(vary, Mapping):
+            vary = dict.fromkeys([vary] if isinstance(vary, str) else vary)
+        ranges = {name: ends or (None, None) for name, ends in vary.items()}
+        solver = Solver(self._stored, self._model(model), Question(ranges, **question))
+        if table is None:
+            found: Any = solver.solve(values, spread)
+        else:
+            found = [answer for _, answer in solver.solve_table(_source(table), values, spread)]
+        _warn(solver.warnings)
+        return found
+
+    def chart(
+        self,
+        x: str,
+        y: str | None = None,
+        *,
+        output: PathLike | None = None,
+        formats: Collection[str] = (),
+        force: bool = False,
+        **keys: Any,
+    ) -> Path:
+        """Draws a design chart, and returns its folder. `keys` are those of a config's chart."""
+        from geoml_cli.queries.chart_output import checked_chart, write_chart
+
+        wanted = checked_chart(self._stored, keys | {"x": x, "y": y})
+        place = Path(output) if output else None
+        folder, remarks = write_chart(self._stored, wanted, self._model, place, formats, force)
+        _warn(remarks)
+        return folder
+
+    def verify(self, table: pd.DataFrame | PathLike, model: str | None = None) -> dict[str, Any]:
+        """How the model does on new cases with known outcomes, as `geoml verify --json` says."""
+        from geoml_cli.queries.verify import verify
+
+        found = verify(self._stored, self._model(model), _source(table))
+        _warn(found["warnings"])
+        return found
+
+    def export(
+        self,
+        output: PathLike,
+        model: str | None = None,
+        confidence: float = 0.9,
+        force: bool = False,
+    ) -> Path:
+        """Writes a model that is an equation as an .xlsx calculator, and returns its path."""
+        from geoml_cli.queries.export.workbook import check_workbook, write_workbook
+
+        check_workbook(self._stored, model, Path(output), force)
+        _warn(write_workbook(self._stored, self._model(model), Path(output), confidence))
+        return Path(output)
+
+
+def _source(table: Rows) -> Any:
+    return Path(table) if isinstance(table, str | os.PathLike) else table
+
+
+def _warn(lines: Iterable[str]) -> None:
+    for line in lines:
+        logging.getLogger("geoml").warning(line)
 
 
 def run(

@@ -14,12 +14,16 @@ from geoml_cli.cli import (
     catalogue,
     chart,
     check,
+    explain,
+    export,
     init,
     predict,
     reference,
     report,
     run,
     runs,
+    solve,
+    verify,
 )
 from geoml_cli.cli.console import open_streams, showing_log, tell
 from geoml_cli.errors import describe_failure
@@ -37,7 +41,8 @@ app = typer.Typer(
 )
 for study in (init.init, check.check, run.run, audit.audit, predict.predict, report.report):
     app.command()(study)
-app.command()(chart.chart)
+for query in (chart.chart, solve.solve, explain.explain, verify.verify, export.export):
+    app.command()(query)
 app.command("list")(runs.list_runs)
 for command in (runs.show, runs.diff, run.rerun, reference.models, reference.schema):
     app.command()(command)

@@ -47,6 +47,48 @@ RowTolerance = Annotated[
 ]
 RUNS = Path("runs")
 
+# Of the questions to a stored model.
+NewTable = Annotated[Path | None, typer.Argument(metavar="[TABLE]", help="The new rows.")]
+Values = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--value",
+        metavar="NAME=NUMBER",
+        help="One case in place of a table; repeat per input. Uncertain: 80+-15 or 3..5.",
+    ),
+]
+Spreads = Annotated[
+    list[str] | None,
+    typer.Option("--spread", metavar="NAME=SD", help="An input's standard deviation; repeatable."),
+]
+Draws = Annotated[int, typer.Option("--draws", metavar="N", help="Draws of the uncertain inputs.")]
+ModelName = Annotated[
+    str | None,
+    typer.Option("--model", metavar="NAME", help="Default: the best on out-of-fold training rows."),
+]
+Confidence = Annotated[
+    float, typer.Option("--confidence", metavar="X", help="Of the prediction set or interval.")
+]
+Nearest = Annotated[
+    int,
+    typer.Option("--nearest", min=0, max=100, metavar="N", help="List the N nearest past cases."),
+]
+OutputFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--output", metavar="FILE", help="A .csv, .json or .xlsx file. Default: CSV on stdout."
+    ),
+]
+ReadingKeys = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="data.KEY=VALUE", help="A reading key for TABLE, such as data.sheet."
+    ),
+]
+Extrapolate = Annotated[
+    bool, typer.Option("--extrapolate", help="Also predict far outside the training range.")
+]
+
 
 def workers_for(jobs: int | None, scheduler: str | None = None) -> "Workers":
     from geoml_cli.parallel.workers import Workers

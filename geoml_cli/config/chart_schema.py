@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from geoml_cli.section import Label, Section
 
@@ -10,12 +10,16 @@ Span = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
 class Chart(Section):
-    """A design chart: a model's predictions over two features, with the others held fixed."""
+    """A design chart: a model's predictions over one or two features, with the others held fixed."""
 
     x: Label
     """The numeric feature, or input of a derived feature, along the horizontal axis."""
-    y: Label
-    """The same for the vertical axis."""
+    y: Label | None = None
+    """The same for the vertical axis. Without it, that axis shows the prediction."""
+    levels: list[FiniteFloat] = Field(default=[], max_length=8)
+    """Contours to draw and save: values of the target, or chances of `grade` or worse."""
+    grade: Label | None = None
+    """The grade whose chance `levels` refer to. Default: the most severe."""
     model: Label | None = None
     """The model to draw. Default: the one that `geoml predict` uses."""
     every_model: bool = False

@@ -16,19 +16,26 @@ def outside_range(cases: np.ndarray, values: np.ndarray) -> np.ndarray:
     return (values < np.fmin.reduce(cases)) | (values > np.fmax.reduce(cases))
 
 
-def far_outside(cases: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each value of one column, whether it suggests another unit, sign or kind of ground."""
+def near_limits(cases: np.ndarray) -> tuple[float, float]:
+    """Beyond these, a value of one column suggests another unit, sign or kind of ground."""
     cases = cases[~np.isnan(cases)]
     if not len(cases):
-        return np.zeros(len(values), bool)
+        return -np.inf, np.inf
     if cases.max() <= 0 and cases.min() < 0:
-        cases, values = -cases, -values
+        low, high = near_limits(-cases)
+        return -high, -low
     low, high, median = cases.min(), cases.max(), np.median(cases)
     reach = max(high - low, abs(median) / 10)
     floor = low - reach
     if low >= 0:
         floor = max(floor, low / UNIT_FACTOR if low > CLEAR_OF_ZERO * median else 0)
-    return (values < floor) | (values > high + reach)
+    return float(floor), float(high + reach)
+
+
+def far_outside(cases: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each value of one column, whether it lies beyond the `near_limits`."""
+    low, high = near_limits(cases)
+    return (values < low) | (values > high)
 
 
 class UnusualCombinations:

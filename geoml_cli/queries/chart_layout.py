@@ -8,8 +8,9 @@ import numpy as np
 
 from geoml_cli.config.chart_schema import Chart
 from geoml_cli.derived import inputs_of, with_derived
-from geoml_cli.errors import ConfigKeyError
+from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.fitting.typical import typical_value
+from geoml_cli.queries.hazard import hazard_grades
 from geoml_cli.tables.table import Table
 from geoml_cli.text import loose, suggestion
 
@@ -37,10 +38,10 @@ class Axis:
         return (values - self.low) / (self.high - self.low)
 
 
-def grid_points() -> np.ndarray:
-    """Every point of a chart in grid steps, as rows of x and y."""
-    steps = np.arange(STEPS + 1.0)
-    return np.column_stack([along.ravel() for along in np.meshgrid(steps, steps)])
+def grid_points(axes: int) -> np.ndarray:
+    """Every point of a chart in grid steps, as rows of x and any y."""
+    steps = [np.arange(STEPS + 1.0)] * axes
+    return np.column_stack([along.ravel() for along in np.meshgrid(*steps)])
 
 
 def check_chart(
@@ -54,7 +55,25 @@ def check_chart(
         raise ConfigKeyError(f"{key}every_model", "queries.model_or_every")
     if chart.x == chart.y:
         raise ConfigKeyError(f"{key}y", "queries.same_axes", name=chart.y)
-    Layout(chart, table, derive, np.arange(len(table)), key).features(grid_points())
+    for name in ("log_y", "y_range"):
+        if chart.y is None and getattr(chart, name):
+            raise ConfigKeyError(key + name, "queries.needs_y")
+    _check_levels(chart, table, key)
+    layout = Layout(chart, table, derive, np.arange(len(table)), key)
+    layout.features(grid_points(len(layout.axes)))
+
+
+def _check_levels(chart: Chart, table: Table, key: str) -> None:
+    if chart.grade is not None:
+        try:
+            hazard_grades(table, chart.grade)
+        except InputError as error:
+            raise ConfigKeyError(f"{key}grade", error.message) from None
+    elif chart.levels and table.classes and not table.ordered:
+        raise ConfigKeyError(f"{key}levels", "queries.levels_need_hazard")
+    for level in chart.levels if table.classes else []:
+        if not 0 < level < 1:
+            raise ConfigKeyError(f"{key}levels", "queries.levels_are_chances", found=level)
 
 
 class Layout:
@@ -72,17 +91,18 @@ class Layout:
         key: str = "",
     ) -> None:
         self.chart, self.table, self.key = chart, table, key
-        self.axes = self._axis("x"), self._axis("y")
+        self.axes = [self._axis(side) for side in ("xy" if chart.y is not None else "x")]
+        sides = {axis.feature: side for axis, side in zip(self.axes, "xy", strict=False)}
         self.stated = {name: self._stated(name, value) for name, value in chart.hold.items()}
-        keys = {chart.x: "x", chart.y: "y"} | {name: f"hold.{name}" for name in self.stated}
+        keys = sides | {name: f"hold.{name}" for name in self.stated}
         # A formula such as `depth: depth / 1000` only changes a unit. The name is the feature's.
         given = {name for name in table.features if name in keys or name in table.inputs}
         self.formulas = {name: text for name, text in derive.items() if name not in given}
         needed = inputs_of(self.formulas, table.features)
         for name in derive.keys() & given:
             self._check_given(name, derive, {*needed, *keys}, key + keys.get(name, "x"))
-        others = [name for name in needed if name not in (chart.x, chart.y)]
-        self.cases = {name: self._column(name)[fitted] for name in (chart.x, chart.y, *others)}
+        others = [name for name in needed if name not in sides]
+        self.cases = {name: self._column(name)[fitted] for name in (*sides, *others)}
         self.held = {n: typical_value(self.cases[n], n in table.categories) for n in others}
         self.held |= {name: value for name, value in self.stated.items() if name in others}
 

@@ -1,6 +1,7 @@
-"""Design charts: a model's predictions over two features, saved for report/ to draw."""
+"""Design charts: a model's predictions over one or two features, saved for report/ to draw."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from scipy.spatial import KDTree
 
 from geoml_cli.config.chart_schema import Chart
 from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.queries import hazard, reversals
 from geoml_cli.queries.chart_layout import STEPS, Layout, grid_points
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.report import contours
@@ -22,11 +24,22 @@ Outlines = dict[Any, list[np.ndarray]]
 
 
 class Plane(Layout):
-    """A model over a chart's axes. Points are given in grid steps, as rows of x and y."""
+    """A model over a chart's axes. Points are given in grid steps, as rows of x and any y."""
 
     def __init__(self, model: StoredModel, chart: Chart) -> None:
         super().__init__(chart, model.table, model.data.derive, model.positions)
-        self.model = model
+        self.model, self.shape = model, [STEPS + 1] * len(self.axes)
+        named = self.table.ordered or chart.grade is not None
+        # The classes whose chance the levels refer to, if there is such a chance.
+        self.grades = []
+        if named and model.recipe.gives_probabilities:
+            self.grades = hazard.hazard_grades(self.table, chart.grade)
+
+    def height(self, prediction: Prediction) -> np.ndarray:
+        """What contours are drawn of: the hazard's chance, or else the grade or value."""
+        if self.grades:
+            return hazard.chance_of(self.grades, prediction.class_scores)
+        return prediction.predicted
 
     def predict(self, points: np.ndarray) -> Prediction:
         return self.model.predict(self.features(points))[0]
@@ -49,6 +62,10 @@ class Plane(Layout):
         }
 
 
+def axes_name(chart: Chart) -> str:
+    return chart.x if chart.y is None else f"{chart.x} {chart.y}"
+
+
 def save_charts(
     folder: Path, charts: Sequence[Chart], models: Mapping[str, StoredModel], default: str
 ) -> None:
@@ -56,31 +73,67 @@ def save_charts(
     drawn = [
         (c, name) for c in charts for name in (models if c.every_model else [c.model or default])
     ]
-    stems = file_stems(f"{n} {c.x} {c.y} {name}" for n, (c, name) in enumerate(drawn, 1))
+    stems = file_stems(f"{n} {axes_name(c)} {name}" for n, (c, name) in enumerate(drawn, 1))
     for stem, (chart, name) in zip(stems, drawn, strict=True):
         (folder / stem).mkdir(parents=True)
         save_chart(folder / stem, models[name], chart)
 
 
 def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
-    plane, points = Plane(model, chart), grid_points()
+    plane, classes = Plane(model, chart), model.table.classes
+    points = grid_points(len(plane.axes))
     prediction = plane.predict(points)
     _save_grid(folder / "grid.csv", plane, points, prediction)
-    surface = prediction.predicted.reshape(STEPS + 1, -1)
-    levels = [] if model.table.classes else contours.round_levels(surface)
-    if model.table.classes:
+    surface, heights = (
+        v.reshape(plane.shape) for v in (prediction.predicted, plane.height(prediction))
+    )
+    levels = [] if classes else contours.round_levels(surface)
+    chosen = {}
+    if plane.grades or not classes:
+        chosen = {level: _contour(plane, heights, level) for level in chart.levels}
+    if classes:
         boundaries, zones = _zones(plane, surface)
         _save_outlines(folder / "zones.csv", plane, "zone", zones)
-        _save_outlines(folder / "boundaries.csv", plane, "zone", boundaries)
+        _save_outlines(folder / "boundaries.csv", plane, "zone", boundaries, chosen)
     else:
-        lines = {level: contours.level_lines(surface, level) for level in levels}
+        lines = chosen or {level: contours.level_lines(surface, level) for level in levels}
         _save_outlines(folder / "boundaries.csv", plane, "level", lines)
-    x, y = map(asdict, plane.axes)
-    about = {"model": model.name, "synthetic": model.data.synthetic, "x": x, "y": y}
-    write_json(
-        folder / "chart.json",
-        about | {"held": list(map(plane.describe_held, plane.held)), "levels": levels},
-    )
+    about = {"model": model.name, "synthetic": model.data.synthetic, "y": None}
+    about |= dict(zip("xy", map(asdict, plane.axes), strict=False))
+    about |= {"held": list(map(plane.describe_held, plane.held)), "levels": levels}
+    about |= {"chosen_levels": chart.levels, "hazard": [classes[at] for at in plane.grades]}
+    write_json(folder / "chart.json", about | {"reversals": list(_reversals(plane, heights))})
+
+
+def _contour(plane: Plane, heights: np.ndarray, level: float) -> list[np.ndarray]:
+    """Found on the model itself, so that it agrees with `predict` and `solve` between the nodes."""
+    above = heights > level
+    lines = contours.level_lines(above, 0.5)
+    return contours.sharpened(lines, above, lambda at: plane.height(plane.predict(at)) > level)
+
+
+def _reversals(plane: Plane, heights: np.ndarray) -> Iterator[dict[str, Any]]:
+    table = plane.table
+    if table.classes and not (plane.grades or table.ordered):
+        return
+    # Differences of rounding alone are no reversal.
+    span = 1 if table.classes else max(np.ptp(heights), 1e-9 * np.abs(heights).max())
+    for side, axis in enumerate(plane.axes):
+        stated = plane.model.data.monotone.get(axis.feature, "")
+        trend = {"increasing": 1, "decreasing": -1}.get(stated, 0)
+        # Grids are indexed by y, then x.
+        along = heights.ndim - 1 - side
+        if found := reversals.largest_reversal(heights, along, reversals.SMALLEST * span, trend):
+            ends = np.column_stack(plane.values(np.array([found.start[::-1], found.end[::-1]])))
+            changed = np.array([heights[found.start], heights[found.end]])
+            yield {
+                "side": "xy"[side],
+                "trend": "increasing" if found.trend > 0 else "decreasing",
+                "points": ends.tolist(),
+                "heights": changed.tolist()
+                if plane.grades or not table.classes
+                else as_labels(changed, table.classes),
+            }
 
 
 def _zones(plane: Plane, grades: np.ndarray) -> tuple[Outlines, Outlines]:
@@ -91,7 +144,7 @@ def _zones(plane: Plane, grades: np.ndarray) -> tuple[Outlines, Outlines]:
         inside = belongs(grades, grade)
         lines = contours.level_lines(inside, 0.5)
         both = contours.sharpened(
-            lines + contours.zone_rings(inside),
+            lines + (contours.zone_rings(inside) if inside.ndim == 2 else []),
             inside,
             lambda points: belongs(plane.predict(points).predicted, grade),
         )
@@ -118,10 +171,18 @@ def _save_grid(path: Path, plane: Plane, points: np.ndarray, prediction: Predict
     write_csv(path, header + [f"score_{name}" for name in classes], [columns])
 
 
-def _save_outlines(path: Path, plane: Plane, kind: str, outlines: Outlines) -> None:
-    blocks = (
-        [[name] * len(line), number, *map(_short, plane.values(line))]
-        for name, lines in outlines.items()
-        for number, line in enumerate(lines, 1)
-    )
-    write_csv(path, [kind, "line", *(axis.feature for axis in plane.axes)], blocks)
+def _save_outlines(
+    path: Path, plane: Plane, kind: str, outlines: Outlines, chances: Outlines | None = None
+) -> None:
+    """`chances` are the lines of chosen probabilities. They add the column `level`."""
+    named = [(name, "", lines) for name, lines in outlines.items()]
+    for level, lines in (chances or {}).items():
+        named.append((plane.table.classes[plane.grades[0]], level, lines))
+    header = [kind, "line", *(axis.feature for axis in plane.axes), *(["level"] if chances else [])]
+    blocks, count = [], Counter[Any]()
+    for name, level, lines in named:
+        for line in lines:
+            count[name] += 1
+            columns = [[name] * len(line), count[name], *map(_short, plane.values(line))]
+            blocks.append([*columns, [level] * len(line)][: len(header)])
+    write_csv(path, header, blocks)

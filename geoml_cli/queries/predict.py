@@ -4,54 +4,32 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geoml_cli.config.load import with_reading_overrides
-from geoml_cli.config.preprocess_schema import Preprocess
-from geoml_cli.derived import inputs_of
 from geoml_cli.errors import InputError
 from geoml_cli.evaluation import conformal
 from geoml_cli.fitting.pipeline import typed_labels
-from geoml_cli.fitting.preprocessor import Preprocessor
 from geoml_cli.messages import Message
 from geoml_cli.models.details import ResultTable
-from geoml_cli.models.neighbours import nearest
+from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.applicability import UnusualCombinations, far_outside, outside_range
-from geoml_cli.queries.stored_model import StoredModel
+from geoml_cli.queries.forecast import DRAWS, Forecast, UncertainInputs, exact_forecast
+from geoml_cli.queries.inputs import Inputs
+from geoml_cli.queries.past_cases import case_record, nearest_cases, shown
+from geoml_cli.queries.rows import Spread
+from geoml_cli.queries.stored_model import BATCH_ROWS, StoredModel
 from geoml_cli.runs.read import Run
 from geoml_cli.runs.stored_table import as_labels, read_held_out
 from geoml_cli.runs.tables import serious_findings
-from geoml_cli.tables.load import NewRows, load_new_rows, new_rows_from_values
+from geoml_cli.tables.load import NewRows
 from geoml_cli.text import listing
 
 SEPARATOR = "; "
-# Rows are answered this many at a time, so that memory stays bounded.
-PIECE_ROWS = 20_000
-
-
-def read_rows(
-    run: Run,
-    model: StoredModel,
-    source: Path | pd.DataFrame | Mapping[str, str],
-    overrides: Sequence[str] = (),
-) -> NewRows:
-    """A file, a DataFrame or one case's typed values, read as the training table was."""
-    data, categories = model.data, model.table.categories
-    impute = bool(model.recipe.preprocess.impute) or model.recipe.model.takes_gaps
-    if isinstance(source, Mapping):
-        return new_rows_from_values(data, source, categories, impute=impute)
-    frame = None if isinstance(source, Path) else source
-    reading = with_reading_overrides(
-        data.for_other_file(source if frame is None else ""), overrides
-    )
-    commas = run.data["decimal_commas"]
-    return load_new_rows(
-        data, reading, categories, impute=impute, decimal_commas=commas, frame=frame
-    )
+# A caution is given if more than this share of the draws lie outside the training range.
+STRAY_DRAWS = 0.05
 
 
 class Predictor:
@@ -62,21 +40,25 @@ class Predictor:
         run: Run,
         model: StoredModel,
         rows: NewRows,
-        confidence: float,
-        nearest_cases: int,
-        extrapolate: bool,
+        confidence: float = conformal.DEFAULT_CONFIDENCE,
+        nearest_cases: int = 0,
+        extrapolate: bool = False,
+        spreads: Mapping[str, Spread] = {},
+        draws: int = DRAWS,
     ) -> None:
         self.run, self.model, self.table, self.rows = run, model, model.table, rows
         self.confidence, self.nearest_cases = confidence, nearest_cases
         self.known = read_held_out(run, model.name, model.table)
         self._check_confidence()
-        self.cases = model.table.X[model.positions]
-        self.used = np.isin(self.table.features, model.recipe.features)
+        self.cases, self.used = model.cases, model.used
         self.numeric = self.used & ~np.isin(self.table.features, list(self.table.categories))
         self.far = dict(self._far_rows())
         # The rows that get no prediction, by position, each with the reason.
         self.refused = rows.refused if extrapolate else self.far | rows.refused
         self.counts: Counter[str] = Counter(refused=len(self.refused))
+        self.uncertain = UncertainInputs(Inputs(model, rows), spreads, draws) if spreads else None
+        self.piece_rows = self.uncertain.rows_per_batch if self.uncertain else BATCH_ROWS
+        self._kept: list[tuple[slice, ResultTable]] = []
 
     def _check_confidence(self) -> None:
         confidence, rows = self.confidence, len(self.known.actual)
@@ -118,15 +100,27 @@ class Predictor:
             if count
         ]
 
-    def pieces(self) -> Iterator[tuple[slice, ResultTable]]:
+    def pieces(self, progress: Progress = SILENT) -> Iterator[tuple[slice, ResultTable]]:
         """The columns that follow the input's own. A row without a prediction has None."""
-        for start in range(0, len(self.rows.X), PIECE_ROWS):
-            piece = slice(start, start + PIECE_ROWS)
+        if self._kept:
+            yield from self._kept
+            return
+        count = len(self.rows.X)
+        if count > self.piece_rows:
+            progress.start(Message("queries.answering", rows=count), count)
+        for start in range(0, count, self.piece_rows):
+            piece = slice(start, min(start + self.piece_rows, count))
             yield piece, self._columns(piece)
+            progress.advance(piece.stop - start)
+
+    def answers(self, progress: Progress = SILENT) -> pd.DataFrame:
+        """All the `pieces` at once. They are kept, and not computed again."""
+        self._kept = list(self.pieces(progress))
+        return pd.concat([pd.DataFrame(columns) for _, columns in self._kept], ignore_index=True)
 
     def frame(self, given: pd.DataFrame | None) -> pd.DataFrame:
         """Everything in one DataFrame, after the `given` rows or else the file's cells."""
-        answers = pd.concat([pd.DataFrame(columns) for _, columns in self.pieces()])
+        answers = self.answers()
         if classes := self.table.classes:
             labels = dict(zip(classes, typed_labels(classes), strict=True))
             answers["predicted"] = answers["predicted"].map(labels)
@@ -157,7 +151,7 @@ class Predictor:
             (table.features[at], self.cases[:, at], rows.X[:, at])
             for at in np.flatnonzero(self.numeric)
         ]
-        for name in inputs_of(self.model.data.derive, self.model.recipe.features):
+        for name in self.model.inputs:
             if name in table.inputs and name in rows.inputs:
                 cases = table.inputs[name].to_numpy()[self.model.positions]
                 columns.append((name, cases, np.asarray(rows.inputs[name])))
@@ -175,50 +169,62 @@ class Predictor:
     def _combinations(self) -> UnusualCombinations:
         return UnusualCombinations(self.cases[:, self.numeric])
 
+    def unlike_cases(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows by features, whether outside the training range; and the other, unusual, rows."""
+        outside = self._outside(X)
+        unusual = ~outside.any(axis=1)
+        unusual &= self.numeric.sum() > 1 and self._combinations.find(X[:, self.numeric])
+        return outside, unusual
+
     def _columns(self, piece: slice) -> ResultTable:
-        X, numbers, features = (
-            self.rows.X[piece],
-            range(len(self.rows.X))[piece],
-            self.table.features,
-        )
+        X, features = self.rows.X[piece], self.table.features
+        numbers = range(len(self.rows.X))[piece]
         answered = np.array([row not in self.refused for row in numbers])
         # A refused row may hold nothing that the model can take, so a training row stands in.
         usable = np.where(answered[:, None], X, self.cases[0])
-        answers, impossible = self._answers(usable)
-        outside = self._outside(X)
-        unusual = answered & ~outside.any(axis=1)
-        unusual &= self.numeric.sum() > 1 and self._combinations.find(usable[:, self.numeric])
+        if self.uncertain and answered.any():
+            sources = np.where(answered, numbers, numbers[answered.argmax()])
+            forecast = self.uncertain.forecast(self.known, self.confidence, sources, {})
+        else:
+            forecast = exact_forecast(self.model, self.known, usable, self.confidence)
+        answers, impossible = self._answers(usable, forecast), forecast.impossible
+        outside, unusual = self.unlike_cases(X)
+        unusual &= answered
         flags = {"outside": outside.any(axis=1), "unusual": unusual, "impossible": impossible}
         self.counts.update({kind: int((rows & answered).sum()) for kind, rows in flags.items()})
         columns = {name: _only(answered, values) for name, values in answers.items()}
         columns["outside_range"] = _joined(outside, features)
         if self.model.recipe.preprocess.impute:
-            columns["imputed"] = _joined(np.isnan(X) & answered[:, None], features)
+            columns["imputed"] = _joined(np.isnan(X) & answered[:, None] & self.used, features)
         if self.nearest_cases:
             columns["nearest_cases"] = _only(answered, self._nearest(usable))
         by_row = zip(
             (self.refused.get(row) or self.far.get(row) for row in numbers),
             np.where(unusual, str(Message("queries.unusual")), ""),
             np.where(impossible & answered, str(Message("queries.impossible")), ""),
+            _stray_draws(forecast, answered),
             strict=True,
         )
         synthetic = Message("queries.synthetic") if self.model.data.synthetic else ""
         cautions = ([*own, self._site_shortfall, synthetic] for own in by_row)
         return columns | {"caution": [SEPARATOR.join(filter(None, row)) for row in cautions]}
 
-    def _answers(self, X: np.ndarray) -> tuple[ResultTable, np.ndarray]:
-        classes, (prediction, impossible) = self.table.classes, self.model.predict(X)
-        columns: ResultTable = {"predicted": as_labels(prediction.predicted, classes)}
-        if prediction.scores is None:
-            ends = conformal.prediction_intervals(self.known, prediction.predicted, self.confidence)
-            return columns | {"lower": ends[0], "upper": ends[1]}, impossible
-        columns |= {
-            f"score_{name}": s for name, s in zip(classes, prediction.scores.T, strict=True)
-        }
-        inside = conformal.prediction_sets(
-            self.known, prediction, self.confidence, self.table.ordered
-        )
-        return columns | {"prediction_set": _joined(inside, classes)}, impossible
+    def _answers(self, X: np.ndarray, forecast: Forecast) -> ResultTable:
+        classes, (predicted, scores) = self.table.classes, forecast.prediction
+        columns: ResultTable = {"predicted": as_labels(predicted, classes)}
+        if scores is None:
+            columns |= {"lower": forecast.region[:, 0], "upper": forecast.region[:, 1]}
+        else:
+            columns |= {f"score_{name}": s for name, s in zip(classes, scores.T, strict=True)}
+            columns["prediction_set"] = _joined(forecast.region, classes)
+        if not self.uncertain:
+            return columns
+        if scores is None:
+            columns["predicted_sd"] = forecast.deviation
+        shares = {n: forecast.shares.get(n, np.zeros(len(X))) for n in self.uncertain.spreads}
+        by_row = pd.DataFrame(shares)
+        columns |= {f"share_{name}": share for name, share in shares.items()}
+        return columns | {"matters_most": by_row.idxmax(axis=1).where(by_row.any(axis=1), "")}
 
     def _outside(self, X: np.ndarray) -> np.ndarray:
         """Rows by features: a number beyond those trained on, or a category not among them."""
@@ -228,18 +234,18 @@ class Predictor:
         return outside & self.used
 
     def _nearest(self, X: np.ndarray) -> list[str]:
-        """Training rows by Euclidean distance, with each feature scaled to its training range."""
-        table, count = self.table, min(self.nearest_cases, len(self.cases))
-        scale = Preprocessor.of(table, Preprocess(impute="median"), self.model.recipe.features)
-        _, indices = nearest(scale.fit_transform(self.cases), scale.transform(X), count)
-        outcomes = (
-            as_labels(table.y, table.classes) if table.classes else [f"{v:g}" for v in table.y]
-        )
-        names = table.ids or [Message("queries.row", row=row) for row in table.rows]
-        return [
-            SEPARATOR.join(f"{names[at]} ({outcomes[at]})" for at in row)
-            for row in self.model.positions[indices].tolist()
-        ]
+        positions = self.model.positions
+        found = positions[nearest_cases(self.model, X, self.nearest_cases, positions)]
+        texts = {at: self._describe(case_record(self.model, at)) for at in np.unique(found)}
+        return [SEPARATOR.join(texts[at] for at in row) for row in found]
+
+    def _describe(self, case: dict[str, Any]) -> str:
+        return f"{case['name']} ({shown(case['outcome'])})"
+
+
+def _stray_draws(forecast: Forecast, answered: np.ndarray) -> list[str]:
+    shares = answered * (0 if forecast.outside is None else forecast.outside)
+    return [Message("queries.stray_draws", share=s) if s > STRAY_DRAWS else "" for s in shares]
 
 
 def distinct_names(given: Sequence[Any], answers: Sequence[str]) -> list[Any]:

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, starmap
 from pathlib import Path
 from typing import IO, Any
 
 from geoml_cli.errors import InputError
 from geoml_cli.models.details import ResultTable
+from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.predict import Predictor, distinct_names
 from geoml_cli.runs.files import Numeral, to_json, write_rows
 from geoml_cli.runs.outputs import check_file, replacing_file
@@ -19,15 +20,19 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})
 Blocks = Iterator[list[Sequence[Any]]]
 
 
-def joined(predictor: Predictor) -> tuple[list[str], Blocks]:
+def as_typed(cells: Iterable[str]) -> list[str]:
+    """The input's own cells, with those that are numbers marked as such."""
+    return [Numeral(cell) if _NUMBER.fullmatch(cell) else cell for cell in cells]
+
+
+def joined(predictor: Predictor, progress: Progress = SILENT) -> tuple[list[str], Blocks]:
     """The header, and blocks of columns made one at a time so that memory stays bounded."""
-    rows, pieces = predictor.rows, predictor.pieces()
+    rows, pieces = predictor.rows, predictor.pieces(progress)
     first = next(pieces)
 
     def block(piece: slice, sheet: ResultTable) -> list[Sequence[Any]]:
         given = zip(*rows.cells[piece], strict=True)
-        typed = [[Numeral(c) if _NUMBER.fullmatch(c) else c for c in column] for column in given]
-        return [*typed, *sheet.values()]
+        return [*map(as_typed, given), *sheet.values()]
 
     header = [*distinct_names(rows.header, list(first[1])), *first[1]]
     return header, starmap(block, chain([first], pieces))

@@ -11,7 +11,16 @@ HALVINGS = 7
 
 
 def level_lines(values: np.ndarray, level: float) -> list[np.ndarray]:
-    """The lines along which `values`, indexed by y then x, cross a level."""
+    """The lines along which `values`, indexed by y then x, cross a level.
+
+    Along a single axis, each line is one point.
+    """
+    if values.ndim == 1:
+        excess = values.astype(float) - level
+        before = np.flatnonzero(np.diff(excess > 0))
+        return list(
+            (before + excess[before] / (excess[before] - excess[before + 1]))[:, None, None]
+        )
     lines = contour_generator(z=values.astype(float), line_type="Separate").lines(level)
     return [np.asarray(line) for line in lines]
 
@@ -35,7 +44,7 @@ def sharpened(
         return []
     points, places = np.unique(np.concatenate(lines).round(6), axis=0, return_inverse=True)
     low, high = np.floor(points), np.ceil(points)
-    at_low = inside[low[:, 1].astype(int), low[:, 0].astype(int)]
+    at_low = inside[*low.astype(int).T[::-1]]
     for _ in range(HALVINGS):
         middle = (low + high) / 2
         like_low = (holds(middle) == at_low)[:, None]

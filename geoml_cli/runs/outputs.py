@@ -10,6 +10,7 @@ from pathlib import Path
 from geoml_cli.errors import InputError
 from geoml_cli.runs.files import write_json
 from geoml_cli.runs.publish import staging_folder
+from geoml_cli.runs.read import Run
 
 RECORDS = ".geoml"
 
@@ -77,6 +78,12 @@ class Output:
             place.parent.mkdir(exist_ok=True)
             (staging / name).replace(place)
             self.digests[name] = written
+
+
+def protected_paths(run: Run, table: object = None) -> list[Path]:
+    """What a query's output never replaces: the run, its tables, and `table` if that is a file."""
+    sources = [Path(source["path"]) for source in run.provenance["sources"]]
+    return [run.folder, *sources, *([table] if isinstance(table, Path) else [])]
 
 
 def check_file(path: Path, protected: Sequence[Path], force: bool) -> None:

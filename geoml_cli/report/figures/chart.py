@@ -1,6 +1,5 @@
-"""Design charts, drawn from the grid and outlines that experiment/charts.py chart."""
+"""Design charts, drawn from the grid and outlines that queries/charts.py saves."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,10 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
 
 from geoml_cli.derived import inputs_of
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
+from geoml_cli.report.figures.chart_files import ChartFiles, read_chart, remarks, subject_of
 from geoml_cli.report.panel import MOST_VECTOR_POINTS, Gallery, Panel, Plot
 from geoml_cli.report.results import RunResults
 from geoml_cli.runs.read import Run
@@ -24,20 +25,13 @@ SIZE = (4.6, 3.6)
 NEAR = 0.1
 PROBABILITIES = {0.1: ":", 0.5: "-.", 0.9: "--"}
 ZONE_STRENGTH = 0.4
-
-
-@dataclass(frozen=True)
-class ChartFiles:
-    """A chart's files. The grids are indexed by y, then x."""
-
-    about: dict[str, Any]
-    x: np.ndarray
-    y: np.ndarray
-    distance: np.ndarray
-    # One grid of predicted values, or a grid of scores for each class.
-    surface: np.ndarray
-    boundaries: dict[str, list[np.ndarray]]
-    zones: dict[str, list[np.ndarray]]
+# Chosen contours and reversals stand above the markers, with a white edge.
+ON_TOP: dict[str, Any] = {
+    "zorder": 6,
+    "path_effects": [withStroke(linewidth=3.6, foreground="white")],
+}
+MOST_LABELS = 3
+REVERSAL_COLOUR = "#c000a0"
 
 
 def gallery(results: RunResults) -> Gallery:
@@ -50,37 +44,18 @@ def gallery(results: RunResults) -> Gallery:
 
 def plot(results: RunResults, files: Run, name: str) -> Plot:
     """`files` is the chart's own folder."""
-    chart = _read(files, len(results.classes))
+    chart = read_chart(files, len(results.classes))
     with files.reading("chart.json"):
         model, target = chart.about["model"], results.label(results.data["target"])
-        x, y = (results.label(chart.about[side]["feature"]) for side in "xy")
-        note = _note(results, chart.about)
+        labels = [results.label(chart.about[side]["feature"]) for side in chart.sides]
+        note = " ".join([*_note(results, chart), *remarks(results, chart)])
+    if len(labels) == 1:
+        probable = results.models[model]["probabilities"]
+        labels.append(Message("chart.probability") if probable else target)
     fitted = np.isin(results.table.rows, results.run.json(f"models/{model}/model.json")["rows"])
     draw = partial(_draw, results, chart, fitted)
     title = Message("figures.chart_title", target=target, model=model)
-    return Plot(name, title, draw, x, y, SIZE, note)
-
-
-def _read(files: Run, classes: int) -> ChartFiles:
-    with files.reading("grid.csv"):
-        # Columns go by position, since the first two bear the user's names.
-        frame = files.frame("grid.csv")
-        columns = [0, 1, *range(3, 4 + classes)] if classes else [0, 1, 3, 2]
-        side = round(len(frame) ** 0.5)
-        x, y, distance, *surface = frame.iloc[:, columns].to_numpy(float).T.reshape(-1, side, side)
-    about, boundaries = files.json("chart.json"), _outlines(files, "boundaries.csv")
-    zones = _outlines(files, "zones.csv") if classes else {}
-    return ChartFiles(about, x[0], y[:, 0], distance, np.array(surface), boundaries, zones)
-
-
-def _outlines(files: Run, name: str) -> dict[str, list[np.ndarray]]:
-    """The lines of each zone or level, as points by x and y."""
-    found: dict[Any, list[np.ndarray]] = {}
-    with files.reading(name):
-        frame = files.frame(name, text=["zone"]).set_axis(["zone", "line", "x", "y"], axis=1)
-        for (zone, _), points in frame.groupby(["zone", "line"], sort=False):
-            found.setdefault(zone, []).append(points[["x", "y"]].to_numpy(float))
-    return found
+    return Plot(name, title, draw, labels[0], labels[1], SIZE, note)
 
 
 def _held(results: RunResults, held: dict[str, Any]) -> str:
@@ -95,15 +70,16 @@ def _held(results: RunResults, held: dict[str, Any]) -> str:
     return setting
 
 
-def _note(results: RunResults, about: dict[str, Any]) -> str:
+def _note(results: RunResults, chart: ChartFiles) -> list[str]:
     """How to read it, what was held, and whether the model can respond to both axes."""
+    about = chart.about
     used = results.models[about["model"]]["features"]
     used = used + inputs_of(results.data["keys"]["derive"], used)
     held = [item for item in about["held"] if item["feature"] in used]
     held.sort(key=lambda item: item["source"] != "stated")
-    lines = [
+    lines: list[str] = [
         Message("figures.axis_unused", feature=about[side]["feature"])
-        for side in "xy"
+        for side in chart.sides
         if about[side]["feature"] not in used
     ]
     if results.classes:
@@ -111,25 +87,99 @@ def _note(results: RunResults, about: dict[str, Any]) -> str:
     if held:
         values = listing((_held(results, item) for item in held), 20)
         lines.append(Message("figures.held", values=values))
-    return " ".join(lines)
+    return lines
 
 
 def _draw(results: RunResults, chart: ChartFiles, fitted: np.ndarray, panel: Panel) -> None:
-    for side in "xy":
+    for side in chart.sides:
         axis = chart.about[side]
         if axis["log"]:
             panel.log_axis(side, axis["low"], axis["high"])
         panel.axes.set(**{f"{side}lim": (axis["low"], axis["high"])})
-    cases = np.column_stack([results.table.columns[chart.about[side]["feature"]] for side in "xy"])
-    if results.classes:
+    features = [chart.about[side]["feature"] for side in chart.sides]
+    cases = np.column_stack([results.table.columns[name] for name in features])
+    if chart.sides == "x":
+        _draw_curves(results, chart, cases[:, 0], fitted, panel)
+    elif results.classes:
         _draw_zones(results, chart, panel)
         _draw_cases(results, cases, fitted, panel)
-        if results.models[chart.about["model"]]["probabilities"]:
+        if (
+            results.models[chart.about["model"]]["probabilities"]
+            and not chart.about["chosen_levels"]
+        ):
             _draw_probabilities(results, chart, panel)
     else:
         _draw_values(results, chart, cases, panel)
+    _draw_chosen(results, chart, panel)
+    _draw_reversals(results, chart, panel)
     _fade(chart, panel)
     panel.axes.spines[:].set_visible(True)
+
+
+def _draw_curves(
+    results: RunResults, chart: ChartFiles, x: np.ndarray, fitted: np.ndarray, panel: Panel
+) -> None:
+    """A chart with one axis. Grades have a row of markers each, under any curves."""
+    axes, classes, y = panel.axes, results.classes, results.table.y
+    if not classes:
+        panel.dots(x, y, Message("figures.measured_case"), color=colours.GREY, zorder=3)
+        panel.line(
+            chart.x, chart.surface[0], Message("profile.predicted"), color=colours.BLUE, lw=1.8
+        )
+        return
+    for name, colour in zip(classes, results.class_colours, strict=True):
+        # Each node's colour reaches halfway to the next.
+        zone = {"fc": colours.tint(colour, ZONE_STRENGTH), "lw": 0, "step": "mid"}
+        axes.fill_between(chart.x, 0, chart.y == name, transform=axes.get_xaxis_transform(), **zone)
+    if not results.models[chart.about["model"]]["probabilities"]:
+        _draw_cases(results, np.column_stack([x, y]), fitted, panel)
+        panel.set_y_names(classes)
+        axes.invert_yaxis()
+        return
+    _draw_cases(results, np.column_stack([x, 0.05 * (y - len(classes))]), fitted, panel)
+    axes.set(ylim=(-0.05 * (len(classes) + 1), 1.02), yticks=np.linspace(0, 1, 6))
+    ordered = results.data["ordered"]
+    for grade in range(1 if ordered else 0, len(classes)):
+        chances, name = chart.surface[grade:] if ordered else chart.surface[[grade]], classes[grade]
+        label = Message("queries.or_worse", grade=name) if len(chances) > 1 else name
+        style = {"color": results.class_colours[grade], "lw": 1.8}
+        panel.line(chart.x, chances.sum(axis=0), f"P({label})", **style)
+
+
+def _draw_chosen(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
+    unit = "" if results.classes else results.unit(results.data["target"])
+    for at, (level, lines) in enumerate(chart.chosen.items()):
+        style: Any = {
+            "color": colours.INK,
+            "lw": 2,
+            "ls": colours.dashes(at + bool(results.classes)),
+        }
+        if chart.sides == "x":
+            style["lw"] = 1
+            panel.axes.axhline(level, **style)
+            crossings = [line.item() for line in lines]
+            panel.dots(crossings, [level] * len(lines), markersize=5, color=colours.INK, **ON_TOP)
+            for x in crossings if len(crossings) <= MOST_LABELS else []:
+                label = {"textcoords": "offset points", "fontsize": 8, **ON_TOP}
+                panel.axes.annotate(f"{x:.4g}", (x, level), (5, 5), **label)
+        else:
+            for line in lines:
+                panel.line(*line.T, **style, **ON_TOP)
+        if lines:
+            detail = f" = {level:g} {unit}".rstrip()
+            panel.add_to_legend(Line2D([], [], **style), subject_of(results, chart), detail)
+
+
+def _draw_reversals(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
+    style: Any = {"color": REVERSAL_COLOUR, "lw": 1.5, "marker": "D", "ms": 3}
+    for reversal in chart.about["reversals"]:
+        points = np.array(reversal["points"]).T
+        heights = [
+            results.classes.index(v) if isinstance(v, str) else v for v in reversal["heights"]
+        ]
+        panel.line(points[0], points[1] if chart.about["y"] else heights, **style, **ON_TOP)
+    if chart.about["reversals"]:
+        panel.add_to_legend(Line2D([], [], **style), Message("chart.reversal"))
 
 
 def _draw_zones(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
@@ -177,7 +227,7 @@ def _draw_values(results: RunResults, chart: ChartFiles, cases: np.ndarray, pane
     reach = 1e-6 * (np.abs(surface).max() or 1)
     bands = [surface.min() - reach, *chart.about["levels"], surface.max() + reach]
     axes.contourf(chart.x, chart.y, surface, bands, **shading)
-    if levels := chart.about["levels"]:
+    if (levels := chart.about["levels"]) and not chart.chosen:
         lines = axes.contour(chart.x, chart.y, surface, levels, colors="k", linewidths=0.6)
         lines.set_linestyle("-")
         for label in axes.clabel(lines, fmt="%g", fontsize=7, inline=False, zorder=5):
@@ -193,6 +243,10 @@ def _draw_values(results: RunResults, chart: ChartFiles, cases: np.ndarray, pane
 
 def _fade(chart: ChartFiles, panel: Panel) -> None:
     if chart.distance.max() > NEAR:
-        veil = {"colors": "white", "alpha": 0.72, "zorder": 2.4}
-        panel.axes.contourf(chart.x, chart.y, chart.distance, [NEAR, 2], **veil)
+        veil = {"alpha": 0.72, "zorder": 2.4}
+        if chart.sides == "x":
+            veil |= {"lw": 0, "transform": panel.axes.get_xaxis_transform()}
+            panel.axes.fill_between(chart.x, 0, 1, chart.distance > NEAR, color="white", **veil)
+        else:
+            panel.axes.contourf(chart.x, chart.y, chart.distance, [NEAR, 2], colors="white", **veil)
         panel.add_to_legend(Patch(fc="#f6f7f8", ec=colours.PALE), Message("figures.faded"))

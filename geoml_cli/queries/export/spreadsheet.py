@@ -1,0 +1,104 @@
+"""geoml's formula language as spreadsheet formulas, and the sheet of columns that holds them."""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from xlsxwriter.utility import xl_col_to_name
+
+from geoml_cli import formula
+
+# Stands for the row's number in a column's formula.
+ROW = "{row}"
+CONSTANTS_SHEET = "constants"
+_OPERATORS = {
+    ast.Add: "({}+{})",
+    ast.Sub: "({}-{})",
+    ast.Mult: "({}*{})",
+    ast.Div: "({}/{})",
+    # In a spreadsheet, -2^2 is 4.
+    ast.Pow: "POWER({},{})",
+    ast.USub: "(-{})",
+    ast.UAdd: "{}",
+    ast.Lt: "IF({}<{},1,0)",
+    ast.LtE: "IF({}<={},1,0)",
+    ast.Gt: "IF({}>{},1,0)",
+    ast.GtE: "IF({}>={},1,0)",
+    ast.Eq: "IF({}={},1,0)",
+    ast.NotEq: "IF({}<>{},1,0)",
+}
+
+
+def translated(expression: str, cells: Mapping[str, str]) -> str:
+    """The formula over `cells`, which holds a cell reference for each name in it."""
+    tree, columns = formula.parsed(expression)
+
+    def spelt(node: ast.expr) -> str:
+        match node:
+            case ast.Name(id=identifier):
+                return cells[columns[identifier]]
+            case ast.UnaryOp(operator, operand):
+                return _OPERATORS[type(operator)].format(spelt(operand))
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+                return _OPERATORS[type(sign)].format(spelt(left), spelt(right))
+            case ast.Call(ast.Name(id=function), arguments):
+                # All other functions have the same name in both languages.
+                return call(
+                    "IF" if function == "where" else function.upper(), map(spelt, arguments)
+                )
+        return ast.unparse(node).upper()
+
+    return spelt(tree)
+
+
+def call(function: str, arguments: Iterable[str]) -> str:
+    return f"{function}({','.join(arguments)})"
+
+
+@dataclass
+class Column:
+    header: str
+    # Its cell in any row, such as $C{row}.
+    cell: str
+    # Empty for a column that the user fills in.
+    formula: str = ""
+
+
+class Calculator:
+    """Columns with a formula for every row, and the constants that those refer to.
+
+    Users' text is only ever a constant or a header, and never part of a formula.
+    """
+
+    def __init__(self) -> None:
+        self.columns: list[Column] = []
+        self.constants: list[tuple[str, float | str]] = []
+        # While it is set, new formulas are blank in rows that do not meet this condition.
+        self.condition = ""
+
+    def column(self, header: str) -> Column:
+        """The next column, whose formula can be defined later."""
+        while header in [column.header for column in self.columns]:
+            header += "_"
+        self.columns.append(Column(header, f"${xl_col_to_name(len(self.columns))}{ROW}"))
+        return self.columns[-1]
+
+    def define(self, column: Column, text: str) -> str:
+        column.formula = f'IF({self.condition},{text},"")' if self.condition else text
+        return column.cell
+
+    def step(self, header: str, text: str) -> str:
+        """The cell of a new column of working."""
+        return self.define(self.column(header), text)
+
+    def constant(self, name: str, value: float | str) -> str:
+        """The cell of a new constant. A spreadsheet has no infinity, so a huge number serves."""
+        self.constants.append(
+            (name, value if isinstance(value, str) else max(-1e300, min(value, 1e300)))
+        )
+        return f"{CONSTANTS_SHEET}!$B${len(self.constants) + 1}"
+
+    def labels(self, name: str, labels: Sequence[str]) -> str:
+        """The range of cells of a new list of labels."""
+        cells = [self.constant(f"{name} {at}", label) for at, label in enumerate(labels)]
+        return f"{cells[0]}:{cells[-1].partition('!')[2]}"

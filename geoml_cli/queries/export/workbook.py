@@ -1,0 +1,151 @@
+"""Writes the calculator, its constants, and a sheet that says how far it can be trusted."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xlsxwriter import Workbook
+
+from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
+from geoml_cli.queries.export.calculation import Calculation
+from geoml_cli.queries.export.models import EXPORTERS, NoFormula
+from geoml_cli.queries.export.spreadsheet import CONSTANTS_SHEET, ROW
+from geoml_cli.queries.predict import Predictor
+from geoml_cli.queries.stored_model import StoredModel
+from geoml_cli.runs import tables
+from geoml_cli.runs.outputs import check_file, protected_paths, replacing_file
+from geoml_cli.runs.read import Run
+from geoml_cli.tables.load import NewRows
+
+ROWS = 300
+# Excel's limits, in characters.
+LONGEST_FORMULA, LONGEST_PROMPT = 8_192, 255
+
+
+def check_workbook(run: Run, name: str | None, path: Path, force: bool) -> None:
+    """Refuses what can be refused before the model is fitted."""
+    if path.suffix.lower() != ".xlsx" or not path.parent.is_dir():
+        raise InputError("export.bad_output", path=path)
+    check_file(path, protected_paths(run), force)
+    name, models = name or run.metrics["default_model"], run.metrics["models"]
+    if name in models and models[name]["type"] not in EXPORTERS:
+        raise _refusal(run, name, "export.no_equation")
+
+
+def _refusal(run: Run, name: str, code: str) -> InputError:
+    """Names the run's best other model that is an equation, with both scores."""
+    models, metric = run.metrics["models"], run.metrics["comparison"]["metric"]
+    problem = Message(
+        code, model=name, metric=metric, score=tables.with_interval(models[name], metric)
+    )
+    # The comparison holds every pair of models, the better first.
+    pairs = run.metrics["comparison"]["pairs"]
+    ranked = [run.metrics["comparison"]["best"], *(pair["worse"] for pair in pairs)]
+    others = [other for other in ranked if other != name and models[other]["type"] in EXPORTERS]
+    if not others:
+        return InputError("export.none_in_run", problem=problem, types=list(EXPORTERS))
+    score = tables.with_interval(models[others[0]], metric)
+    return InputError("export.use_other", problem=problem, model=others[0], score=score)
+
+
+def write_workbook(run: Run, model: StoredModel, path: Path, confidence: float) -> list[str]:
+    """Returns the warnings about the model, which the workbook holds too."""
+    predictor = Predictor(run, model, NewRows([], [], model.cases[:0]), confidence)
+    try:
+        calculation = Calculation(model, predictor.known, confidence)
+    except NoFormula:
+        raise _refusal(run, model.name, "export.no_formula") from None
+    columns, warnings = calculation.sheet.columns, list(predictor.warnings())
+    if max(len(column.formula.replace(ROW, str(ROWS))) for column in columns) >= LONGEST_FORMULA:
+        raise _refusal(run, model.name, "export.too_long")
+    # Without these options, XlsxWriter would take some text for a formula or a link.
+    options = {"strings_to_formulas": False, "strings_to_urls": False}
+    with replacing_file(path) as draft, Workbook(draft, options) as book:
+        # A fixed date makes the bytes depend on the run alone.
+        book.set_properties({"created": datetime(2000, 1, 1)})
+        _write_cases(book, calculation)
+        heading = [Message("export.constant"), Message("export.value")]
+        _write_lines(book, CONSTANTS_SHEET, [heading, *calculation.sheet.constants])
+        _write_lines(book, "about", list(_about(run, model, confidence, warnings)))
+    return warnings
+
+
+def _write_cases(book: Workbook, calculation: Calculation) -> None:
+    sheet, model = book.add_worksheet("cases"), calculation.model
+    inputs, answers = len(calculation.inputs), len(calculation.answers)
+    styles = [{"bg_color": "#fff8dc", "border": 1, "border_color": "#c5cbd1"}] * inputs
+    styles += [{"bold": True}] + [{}] * (answers - 3) + [{"font_color": "#b8321a"}] * 2
+    styles += [{"font_color": "#6e7781"}] * (len(calculation.sheet.columns) - len(styles))
+    for at, (column, style) in enumerate(zip(calculation.sheet.columns, styles, strict=True)):
+        sheet.write_string(
+            0, at, column.header, book.add_format(style | {"bold": True, "bottom": 2})
+        )
+        width = 60 if column.header == "caution" else max(14, len(column.header) + 3)
+        sheet.set_column(at, at, width)
+        cell_format = book.add_format(style)
+        for row in range(1, ROWS + 1):
+            if column.formula:
+                text = column.formula.replace(ROW, str(row + 1))
+                sheet.write_formula(row, at, text, cell_format, "")
+            else:
+                sheet.write_blank(row, at, None, cell_format)
+        if unit := model.data.units.get(model.table.target if at == inputs else column.header):
+            sheet.write_comment(0, at, Message("export.in_unit", unit=unit))
+    for at, name in enumerate(calculation.inputs):
+        rule = {"validate": "any", "input_message": _input_text(model, name)[:LONGEST_PROMPT]}
+        if name in calculation.labels:
+            rule |= {"validate": "list", "source": f"={calculation.labels[name]}"}
+        sheet.data_validation(1, at, ROWS, at, rule)
+    sheet.freeze_panes(1, 0)
+
+
+def _write_lines(book: Workbook, name: str, lines: list[Any]) -> None:
+    sheet = book.add_worksheet(name)
+    wrapped = book.add_format({"text_wrap": True, "align": "left", "valign": "top"})
+    sheet.set_column(0, 0, 32, book.add_format({"bold": True, "valign": "top"}))
+    sheet.set_column(1, 1, 100, wrapped)
+    for row, line in enumerate(lines):
+        for at, cell in enumerate(line):
+            # Never `write`, which takes text such as {=A1} for a formula whatever the options.
+            (sheet.write_string if isinstance(cell, str) else sheet.write_number)(row, at, cell)
+
+
+def _input_text(model: StoredModel, name: str) -> str:
+    if name in model.table.categories:
+        return Message("export.one_of", labels=model.table.categories[name])
+    past, unit = model.past_values(name), model.data.units.get(name, "")
+    ends = {"low": np.fmin.reduce(past), "high": np.fmax.reduce(past)}
+    if unit:
+        return Message("export.range_in_unit", unit=unit, **ends)
+    return Message("export.range", **ends)
+
+
+def _about(
+    run: Run, model: StoredModel, confidence: float, warnings: list[str]
+) -> Iterator[tuple[str, str]]:
+    scored, metric = run.metrics["models"][model.name], run.metrics["comparison"]["metric"]
+    target, unit = model.table.target, model.data.units.get(model.table.target)
+    yield Message("export.use"), Message("export.use_text", rows=ROWS)
+    yield Message("export.run"), run.folder.name
+    yield Message("export.model"), f"{model.name} ({scored['type']})"
+    label = Message("figures.with_unit", label=target, unit=unit) if unit else target
+    yield Message("export.predicts"), label
+    yield Message("export.test_score", metric=metric), tables.with_interval(scored, metric)
+    yield Message("export.tested_by"), tables.protocol(run.metrics)
+    # Of this model alone, and not of the run's best.
+    alone = {"default_model": model.name, "comparison": {"best": model.name, "metric": metric}}
+    for line in tables.safety(run.metrics | alone, model.table.ordered):
+        yield "", line
+    yield (
+        Message("export.limits"),
+        Message("export.limits_text", confidence=confidence, rows=len(model.cases)),
+    )
+    for warning in warnings:
+        yield Message("export.warning"), warning
+    for name in model.inputs:
+        yield name, _input_text(model, name)
+    for name, expression in model.formulas.items():
+        yield name, Message("export.derived", expression=expression)

@@ -1,0 +1,145 @@
+"""Predictions with their sets or intervals, for exact inputs or averaged over uncertain ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import qmc
+
+from geoml_cli.errors import InputError
+from geoml_cli.evaluation import conformal
+from geoml_cli.evaluation.outcomes import Prediction
+from geoml_cli.queries.applicability import outside_range
+from geoml_cli.queries.inputs import Inputs
+from geoml_cli.queries.rows import Spread
+from geoml_cli.queries.stored_model import BATCH_ROWS, StoredModel
+from geoml_cli.seeds import Seeds
+
+DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1_000, 100, 1_000_000
+# An input's range is cut into this many slices to find the variance that it accounts for.
+SLICES = 25
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Every array has an entry per row."""
+
+    prediction: Prediction
+    # For grades, rows by classes: whether each is in the set. For values, the interval's two ends.
+    region: np.ndarray
+    # Whether the model's own value had an impossible sign.
+    impossible: np.ndarray
+    # With uncertain inputs: the share of draws outside the training range, the standard deviation
+    # of a value over the draws, and each input's share of the variance.
+    outside: np.ndarray | None = None
+    deviation: np.ndarray | None = None
+    shares: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def exact_forecast(
+    model: StoredModel, known: conformal.HeldOut, X: np.ndarray, confidence: float
+) -> Forecast:
+    """For rows laid out as `Table.X`. `known` are the model's out-of-fold predictions."""
+    prediction, impossible = model.predict(X)
+    if model.table.classes:
+        region = conformal.prediction_sets(known, prediction, confidence, model.table.ordered)
+    else:
+        ends = conformal.prediction_intervals(known, prediction.predicted, confidence)
+        region = np.column_stack(ends)
+    return Forecast(prediction, region, impossible)
+
+
+class UncertainInputs:
+    """Independent draws of some inputs. All rows share one seeded, evenly spread sequence."""
+
+    def __init__(self, inputs: Inputs, spreads: Mapping[str, Spread], draws: int) -> None:
+        if not FEWEST_DRAWS <= draws <= MOST_DRAWS:
+            raise InputError("queries.bad_draws", draws=draws, low=FEWEST_DRAWS, high=MOST_DRAWS)
+        self.inputs, self.model, self.draws = inputs, inputs.model, draws
+        named = {inputs.require(typed, "--spread"): spread for typed, spread in spreads.items()}
+        self.spreads = dict(sorted(named.items()))
+        random = np.random.default_rng(Seeds(self.model.recipe.seed).of("draws"))
+        # The first column is for the model's own error.
+        self.errors, *quantiles = qmc.Halton(len(named) + 1, seed=random).random(draws).T
+        self.quantiles = dict(zip(self.spreads, quantiles, strict=True))
+        self.rows_per_batch = max(1, BATCH_ROWS // draws)
+
+    def forecast(
+        self,
+        known: conformal.HeldOut,
+        confidence: float,
+        rows: np.ndarray,
+        changes: Mapping[str, np.ndarray],
+    ) -> Forecast:
+        """For up to `rows_per_batch` positions among the inputs' rows, with `changes` in place."""
+        model, shape = self.model, (len(rows), self.draws)
+        drawn = {name: np.repeat(values, self.draws) for name, values in changes.items()}
+        for name in self.spreads:
+            centres = changes.get(name, self.inputs.columns[name][rows])
+            drawn[name] = self._draw(name, centres[:, None]).ravel()
+        X, possible = self.inputs.changed(np.repeat(rows, self.draws), drawn)
+        each = exact_forecast(model, known, X, confidence)
+        # Only a row that gets no answer has no possible draw. Its stand-ins keep the sums finite.
+        kept = possible.reshape(shape) | ~possible.reshape(shape).any(axis=1, keepdims=True)
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return values.reshape(*shape, -1).mean(axis=1, where=kept[..., None])
+
+        values, scores = each.prediction
+        outputs = (values if scores is None else scores).reshape(*shape, -1)
+        centred = np.where(kept[..., None], outputs - mean(outputs)[:, None], 0)
+        deviation = None
+        if scores is None:
+            prediction = Prediction(mean(values)[:, 0], None)
+            region = self._intervals(each, kept, confidence)
+            deviation = np.sqrt(mean(centred**2)[:, 0])
+        else:
+            # The scores of the draws are calibrated already.
+            decide = replace(model.recipe.decision, calibration=None)
+            prediction = decide(mean(scores), model.table.ordered)
+            region = mean(each.region) > (1 - confidence) / 2
+            region = conformal.completed_sets(region, prediction.predicted, model.table.ordered)
+        outside = mean((outside_range(model.cases, X) & model.used).any(axis=1))[:, 0]
+        shares = {name: _variance_share(centred, kept, q) for name, q in self.quantiles.items()}
+        impossible = mean(each.impossible)[:, 0] > 0.5
+        return Forecast(prediction, region, impossible, outside, deviation, shares)
+
+    def _draw(self, name: str, centres: np.ndarray) -> np.ndarray:
+        """Rows by draws, cut off at the limits. Without any, an input keeps its cases' one sign."""
+        (size, uniform), (low, high) = self.spreads[name], self.model.limits(name)
+        if name not in self.model.data.limits:
+            sign = conformal.sign_of(self.model.past_values(name))
+            low = np.where((sign > 0) & (centres >= 0), 0, low)
+            high = np.where((sign < 0) & (centres <= 0), 0, high)
+        ends = np.array([(low - centres) / size, (high - centres) / size])
+        first, last = ends.clip(-1, 1) if uniform else ndtr(ends)
+        places = first + (last - first) * self.quantiles[name]
+        return np.clip(centres + size * (places if uniform else ndtri(places)), low, high)
+
+    def _intervals(self, each: Forecast, kept: np.ndarray, confidence: float) -> np.ndarray:
+        """Each draw gets a normal error, scaled on each side to reach the end of its interval."""
+        values = each.prediction.predicted.reshape(kept.shape)
+        lower, upper = each.region.T.reshape(2, *kept.shape)
+        tails = [(1 - confidence) / 2, (1 + confidence) / 2]
+        errors = ndtri(self.errors) / ndtri(tails[1])
+        outcomes = values + errors * np.where(errors > 0, upper - values, values - lower)
+        ends = np.nanquantile(np.where(kept, outcomes, np.nan), tails, axis=1).T
+        if not conformal.sign_of(self.model.table.y[self.model.positions]):
+            return ends
+        # A quantity of one sign keeps it, as the intervals of the draws do.
+        nearest_zero = np.abs([lower, upper]).min(axis=(0, 2))[:, None] * np.sign(upper[:, :1])
+        return np.where(ends * nearest_zero > 0, ends, nearest_zero)
+
+
+def _variance_share(centred: np.ndarray, kept: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Sobol's first-order index: the share of the variance that knowing this input would remove.
+
+    `centred` is rows by draws by outputs, with zero for the draws that are not `kept`.
+    """
+    slices = np.eye(SLICES)[(quantiles * SLICES).astype(int)]
+    sums, counts = slices.T @ centred, np.maximum(kept @ slices, 1)
+    between = ((sums**2).sum(axis=2) / counts).sum(axis=1)
+    # Outputs that differ by rounding alone have nothing to share out.
+    varies = np.ptp(np.where(kept[..., None], centred, 0), axis=1).max(axis=1) > 1e-12
+    return np.where(varies, between / np.maximum((centred**2).sum(axis=(1, 2)), 1e-300), 0)

@@ -1,0 +1,53 @@
+"""The training cases that are nearest to a row, and how to name them."""
+
+from typing import Any
+
+import numpy as np
+
+from geoml_cli.config.preprocess_schema import Preprocess
+from geoml_cli.fitting.preprocessor import Preprocessor
+from geoml_cli.messages import Message
+from geoml_cli.models.neighbours import nearest
+from geoml_cli.queries.stored_model import StoredModel
+from geoml_cli.runs.stored_table import as_labels
+
+
+def nearest_cases(model: StoredModel, X: np.ndarray, count: int, among: np.ndarray) -> np.ndarray:
+    """Rows by `count` indices into the positions `among`, with each feature scaled to its range."""
+    scale = Preprocessor.of(model.table, Preprocess(impute="median"), model.used_features)
+    cases = scale.fit_transform(model.table.X[among])
+    return nearest(cases, scale.transform(X), min(count, len(among)))[1]
+
+
+def case_record(model: StoredModel, position: int) -> dict[str, Any]:
+    """A case's name, outcome and values, and what the table says of its source."""
+    table, at = model.table, np.array([position])
+    values = {name: model.past_values(name, at) for name in (*model.inputs, *model.used_features)}
+    origin = table.origins.iloc[[position]].to_dict("records")[0]
+    row = int(table.rows[position])
+    return {
+        "name": table.ids[position] if table.ids else Message("queries.row", row=row),
+        "outcome": np.array(as_labels(table.y[at], table.classes)).item(),
+        "values": {
+            name: np.array(as_labels(column, table.categories.get(name, ()))).item()
+            for name, column in values.items()
+        },
+        "source": {"row": row} | {k: origin[k] for k in ("group", "source", "line") if k in origin},
+    }
+
+
+def case_text(record: dict[str, Any]) -> str:
+    """A `case_record` in one line."""
+    return Message(
+        "queries.case",
+        name=record["name"],
+        outcome=shown(record["outcome"]),
+        values=[f"{name} = {shown(value)}" for name, value in record["values"].items()],
+        sources=[Message(f"queries.source_{key}", value=v) for key, v in record["source"].items()],
+    )
+
+
+def shown(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    return Message("queries.missing_value") if np.isnan(value) else f"{value:g}"

@@ -1,0 +1,101 @@
+"""Places predicted rows along a chainage or depth."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
+from geoml_cli.queries import hazard
+from geoml_cli.queries.predict import SEPARATOR, Predictor
+from geoml_cli.report.names import file_stems
+from geoml_cli.tables.read.cells import Names
+from geoml_cli.text import suggestion
+
+if TYPE_CHECKING:
+    from geoml_cli.report.panel import Plot
+
+# 260.5, or a chainage such as DK12+260.5. A comma before three digits could be read two ways.
+_PLACE = r"(?:([^\W\d]*\d?[^\W\d]+|)(\d+)\+)?(-?\d+(?:\.\d+|,(?!\d{3}(?!\d))\d+)?)"
+_STRETCH = re.compile(rf"{_PLACE}(?:[-~–—至]{_PLACE})?")
+
+
+def figure_path(column: str | None, figure: Path | None) -> Path | None:
+    """The file of the profile along `column`, if one is asked for."""
+    if figure and not column:
+        raise InputError("queries.figure_without_profile")
+    if column and not figure:
+        return Path(file_stems([f"profile {column}"])[0] + ".svg")
+    return figure
+
+
+def read_place(cell: str) -> tuple[float, float, str | None] | None:
+    """A place's or a stretch's two ends, in metres for a chainage, and a chainage's prefix."""
+    match = _STRETCH.fullmatch("".join(unicodedata.normalize("NFKC", cell).split()))
+    if not match:
+        return None
+    prefix, first_km, first, _, last_km, last = match.groups()
+    start, end = (
+        1000 * int(km or 0) + float(metres.replace(",", "."))
+        for km, metres in ((first_km, first), (last_km or first_km, last or first))
+    )
+    return min(start, end), max(start, end), prefix
+
+
+class Profile:
+    """Reads the places at once, so that a bad one is refused before anything is written."""
+
+    def __init__(self, predictor: Predictor, column: str) -> None:
+        self.predictor, rows = predictor, predictor.rows
+        if len(found := Names.of(rows.header).find(column)) != 1:
+            raise InputError("profile.no_column", name=column, hint=suggestion(column, rows.header))
+        self.column, places = rows.header[found[0]], {}
+        for row, cells in enumerate(rows.cells):
+            if row not in rows.refused:
+                places[row] = read_place(cells[found[0]])
+                if places[row] is None:
+                    raise InputError(
+                        "profile.bad_place", name=column, row=row + 1, cell=cells[found[0]]
+                    )
+        self.places = pd.DataFrame(list(places.values()), list(places), ["start", "end", "prefix"])
+        self.prefixes = sorted(set(self.places.prefix.dropna().str.upper()))
+        if len(self.prefixes) > 1:
+            raise InputError("profile.several_lines", name=column, prefixes=self.prefixes)
+
+    def plot(self, answers: pd.DataFrame) -> "Plot":
+        from geoml_cli.report.figures import profile
+
+        model, table = self.predictor.model, self.predictor.table
+        rows = self.places.sort_values(["start", "end"])
+        answers = answers.loc[rows.index]
+        rows["outside"] = answers["outside_range"] != ""
+        if table.classes:
+            index = {name: at for at, name in enumerate(table.classes)}
+            rows["predicted"] = answers["predicted"].map(index).astype(float)
+            sets = SEPARATOR + answers["prediction_set"].fillna("").astype(str) + SEPARATOR
+            for name, at in index.items():
+                rows[f"set_{at}"] = sets.str.contains(SEPARATOR + name + SEPARATOR, regex=False)
+        else:
+            rows = rows.join(answers[["predicted", "lower", "upper"]].astype(float))
+        hazard_name = ""
+        if table.ordered and model.recipe.gives_probabilities:
+            hazard_name = hazard.hazard_name(table, hazard.hazard_grades(table))
+            rows["chance"] = answers[f"score_{table.classes[-1]}"].astype(float)
+        about = profile.About(
+            Message("figures.chart_title", target=table.target, model=model.name),
+            self._label(self.column),
+            self._label(table.target),
+            self.prefixes[0] if self.prefixes else None,
+            table.classes,
+            table.ordered,
+            hazard_name,
+            self.predictor.confidence,
+        )
+        return profile.plot(about, rows)
+
+    def _label(self, name: str) -> str:
+        unit = self.predictor.model.data.units.get(name)
+        return Message("figures.with_unit", label=name, unit=unit) if unit else name

@@ -1,0 +1,197 @@
+"""Does a stored model still hold? Its scores on new cases, beside those on the run's test rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from geoml_cli.evaluation.conformal import DEFAULT_CONFIDENCE, HeldOut
+from geoml_cli.evaluation.coverage import check_rows
+from geoml_cli.evaluation.metrics import METRICS, Metric, cost_metric, recall
+from geoml_cli.evaluation.outcomes import Outcomes, Prediction
+from geoml_cli.evaluation.uncertainty import holm
+from geoml_cli.models.scores import PIECE_CELLS
+from geoml_cli.queries.applicability import far_outside, outside_range
+from geoml_cli.queries.predict import Predictor
+from geoml_cli.queries.rows import open_columns, read_rows
+from geoml_cli.queries.stored_model import StoredModel
+from geoml_cli.runs.read import Run
+from geoml_cli.runs.stored_table import read_predictions
+from geoml_cli.seeds import Seeds
+from geoml_cli.tables.cases import read_target
+from geoml_cli.tables.copies import find_copies
+from geoml_cli.tables.labels import encode
+from geoml_cli.tables.table import as_column, make_table
+
+# The chance of a false alarm, for all the checks together.
+FALSE_ALARMS = 0.05
+PERMUTATIONS = 1_999
+# With fewer new cases, or cases of the hazard, the lack of an alarm says little.
+FEWEST_ROWS, FEWEST_HAZARDS = 20, 5
+# From weights, stack by rows, to a score for each line of the stack.
+Check = Callable[[np.ndarray], np.ndarray]
+
+
+def verify(
+    run: Run, model: StoredModel, source: Path | pd.DataFrame, overrides: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The findings as `--json` prints them. The `verdict` is `holds`, `worse` or `too_few`."""
+    table, columns = model.table, open_columns(run, model, source, overrides)
+    columns.require(table.target, None)
+    # Features that the model does not use still tell one case from another.
+    features = [n for n in table.features if n in model.used_features or columns.has(n)]
+    rows = read_rows(run, model, source, overrides, features)
+    cases = np.delete(np.arange(len(rows.X)), list(rows.refused))
+    actual = read_target(columns, model.data, table.task, cases)
+    if table.classes:
+        actual = encode(actual.tolist(), table.classes)
+        if len(unknown := cases[actual < 0]):
+            code = "verify.unknown_class"
+            raise columns.cell_error(table.target, unknown[0], code, classes=table.classes)
+    known = ~np.isnan(actual)
+    trained = known & _is_trained_on(run, model, rows.X[cases], features)
+    new, actual = cases[known & ~trained], actual[known & ~trained].astype(table.y.dtype)
+    predictor = Predictor(run, model, rows, extrapolate=True)
+    found: dict[str, Any] = {
+        "model": model.name,
+        "verdict": "too_few",
+        "rows": len(new),
+        "ignored": {"trained_on": int(trained.sum()), "no_outcome": int((~known).sum())},
+        "far_outside": len(predictor.far.keys() & new.tolist()),
+        "checks": [],
+        "hazards": None,
+        "shifted": [],
+        "warnings": list(predictor.warnings()),
+    }
+    if not len(new):
+        return found
+    prediction = model.predict(rows.X[new])[0]
+    found["checks"] = _compare(run, model, predictor.known, HeldOut(actual, prediction))
+    if table.ordered:
+        called = prediction.predicted[actual == len(table.classes) - 1]
+        missed = int((called != len(table.classes) - 1).sum())
+        found["hazards"] = {"grade": table.classes[-1], "cases": len(called), "missed": missed}
+    given = dict(zip(table.features, rows.X.T, strict=True)) | rows.inputs
+    names = dict.fromkeys([*model.inputs, *model.used_features])
+    found["shifted"] = _shifted(model, {name: given[name][new] for name in names if name in given})
+    # A model that `predict` would not even apply to most of the cases does not hold on them.
+    if any(check["worse"] for check in found["checks"]) or found["far_outside"] > len(new) / 2:
+        found["verdict"] = "worse"
+    elif len(new) >= FEWEST_ROWS:
+        found["verdict"] = "holds"
+    return found
+
+
+def _is_trained_on(run: Run, model: StoredModel, X: np.ndarray, features: list[str]) -> np.ndarray:
+    """Whether each row of X is a fitted row or, as the run's splits would see it, a copy of one."""
+    table, both, fitted = model.table, np.vstack([model.cases, X]), np.arange(len(model.cases))
+    columns = {
+        name: as_column(values, table.categories.get(name, ()))
+        for name, values in zip(table.features, both.T, strict=True)
+    }
+    joined = make_table(np.arange(len(both)), columns | {table.target: 0.0}, {}, {})
+    copies = find_copies(joined, features)
+    trained = copies.identical_to(fitted)
+    if run.config["split"].get("identical_rows", "together") == "together":
+        trained |= copies.near_to(fitted)
+    return trained[len(fitted) :]
+
+
+def _headline(run: Run) -> Metric:
+    name = run.metrics["comparison"]["metric"]
+    return METRICS.get(name) or cost_metric(run.config["decision"]["costs"])
+
+
+def _compare(run: Run, model: StoredModel, known: HeldOut, new: HeldOut) -> list[dict[str, Any]]:
+    """Each score of the new cases, what the run promised, and whether it is worse beyond noise."""
+    table, metric = model.table, _headline(run)
+    only = {"model": model.name, "role": "test", "repeat": "1"}
+    positions, old = read_predictions(run, "predictions.csv", table, **only)
+    actual = np.concatenate([new.actual, table.y[positions]])
+    predicted = np.concatenate([new.prediction.predicted, old.predicted]).astype(actual.dtype)
+    scores = np.vstack([new.prediction.class_scores, old.class_scores]) if table.classes else None
+    pooled = Outcomes.single(actual, predicted, scores)
+    pooled_rows = HeldOut(actual, Prediction(predicted, scores))
+    covered = check_rows(known, pooled_rows, table.ordered)["covered"].to_numpy()
+    promised = run.metrics["models"][model.name]["test"]
+    checks: dict[str, tuple[Check, int, float | None]] = {
+        metric.name: (
+            lambda weights: metric.compute(replace(pooled, weights=weights)),
+            metric.sign,
+            promised[metric.name],
+        ),
+        "coverage": (
+            lambda weights: replace(pooled, weights=weights).mean(covered),
+            1,
+            DEFAULT_CONFIDENCE,
+        ),
+    }
+    if table.ordered:
+        checks["hazard_recall"] = (
+            lambda weights: recall(replace(pooled, weights=weights))[:, -1],
+            1,
+            promised["per_class"][table.classes[-1]]["recall"],
+        )
+    is_new = np.arange(len(actual)) < len(new.actual)
+    values = _permuted([check for check, _, _ in checks.values()], is_new, model.recipe.seed)
+    p_values = _adjusted_p_values(values * [sign for _, sign, _ in checks.values()])
+    found = [None if np.isnan(value) else value for value in values[0].tolist()]
+    return [
+        {
+            "name": name,
+            "promised": promise,
+            "found": value,
+            "p_value": p,
+            "worse": p <= FALSE_ALARMS,
+        }
+        for (name, (_, _, promise)), value, p in zip(
+            checks.items(), found, p_values.tolist(), strict=True
+        )
+    ]
+
+
+def _permuted(checks: Sequence[Check], is_new: np.ndarray, seed: int) -> np.ndarray:
+    """Each check on the new rows, and below that on random sets of as many of the pooled rows."""
+    random = np.random.default_rng(Seeds(seed).of("verify"))
+    values = [np.column_stack([check(is_new[None].astype(float)) for check in checks])]
+    step = max(1, PIECE_CELLS // len(is_new))
+    for start in range(0, PERMUTATIONS, step):
+        weights = np.tile(is_new.astype(float), (min(step, PERMUTATIONS - start), 1))
+        weights = random.permuted(weights, axis=1)
+        values.append(np.column_stack([check(weights) for check in checks]))
+    return np.vstack(values)
+
+
+def _adjusted_p_values(merits: np.ndarray) -> np.ndarray:
+    """For the first line, by Westfall and Young's smallest p, which suits correlated checks."""
+    ranks = stats.rankdata(np.nan_to_num(merits, nan=np.inf), "max", axis=0)
+    return (ranks.min(axis=1)[:, None] <= ranks[0]).mean(axis=0)
+
+
+def _shifted(model: StoredModel, columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    """The inputs whose new values are distributed unlike the training rows'."""
+    tested, p_values = [], []
+    for name, values in columns.items():
+        old, new = (v[~np.isnan(v)] for v in (model.past_values(name), values))
+        if not len(old) or not len(new):
+            continue
+        entry: dict[str, Any] = {"name": name}
+        if name in model.table.categories:
+            counts = pd.crosstab(np.r_[old, new], np.arange(len(old) + len(new)) < len(old))
+            p_values.append(stats.chi2_contingency(counts).pvalue)
+            entry["outside"] = float(1 - np.isin(new, old).mean())
+        else:
+            p_values.append(stats.ks_2samp(old, new, method="asymp").pvalue)
+            entry["outside"] = float(outside_range(old, new).mean())
+            entry["far_outside"] = float(far_outside(old, new).mean())
+            entry |= {"median_then": float(np.median(old)), "median_now": float(np.median(new))}
+        tested.append(entry)
+    return [
+        entry | {"p_value": p}
+        for entry, p in zip(tested, holm(np.nan_to_num(p_values, nan=1).tolist()), strict=True)
+        if p <= FALSE_ALARMS or entry.get("far_outside", 0) > 0.5
+    ]
