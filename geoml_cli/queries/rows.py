@@ -65,7 +65,7 @@ def read_rows(
     # The others keep their headers, so that a column `H` is not taken for a feature `h`.
     headers = {name: name for name in table.features if name not in features} | model.data.columns
     data = model.data.model_copy(update={"features": features, "columns": headers})
-    impute = bool(model.recipe.preprocess.impute) or model.recipe.model.takes_gaps
+    impute = model.recipe.accepts_gaps
     if isinstance(source, Mapping):
         centres = {
             typed: _centre_and_spread(model, typed, value)[0]
