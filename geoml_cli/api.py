@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 # A table, its file, or one case such as {"rmr": 62, "span": "12+-1"}.
-Rows = pd.DataFrame | PathLike | Mapping[str, Any]
+Rows: TypeAlias = pd.DataFrame | PathLike | Mapping[str, Any]
 
 
 class Run:

@@ -10,7 +10,7 @@ Span = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
 class Chart(Section):
-    """A design chart: a model's predictions over one or two features, with the others held fixed."""
+    """A design chart: a model's predictions over one or two features, with the others held."""
 
     x: Label
     """The numeric feature, or input of a derived feature, along the horizontal axis."""

@@ -122,7 +122,7 @@ class Explainer(Predictor):
         X = self.rows.X[answers.index]
         if len(answers) != 1:
             return contributions.of_rows(self.model.name, subject, unit, names, values, X[:, used])
-        settings = [self._setting(X[0], at) for at in used]
+        settings = [self._setting(X[0], at) for at in used.tolist()]
         errors = answers.reindex(columns=[f"error_{name}" for name in names]).to_numpy(float)
         note = answers["reason"].iloc[0]
         return contributions.of_row(

@@ -107,7 +107,8 @@ class UncertainInputs:
 
     def _draw(self, name: str, centres: np.ndarray) -> np.ndarray:
         """Rows by draws, cut off at the limits. Without any, an input keeps its cases' one sign."""
-        (size, uniform), (low, high) = self.spreads[name], self.model.limits(name)
+        size, uniform = self.spreads[name]
+        low, high = np.array(self.model.limits(name))
         if name not in self.model.data.limits:
             sign = conformal.sign_of(self.model.past_values(name))
             low = np.where((sign > 0) & (centres >= 0), 0, low)

@@ -23,7 +23,7 @@ def case_record(model: StoredModel, position: int) -> dict[str, Any]:
     """A case's name, outcome and values, and what the table says of its source."""
     table, at = model.table, np.array([position])
     values = {name: model.past_values(name, at) for name in (*model.inputs, *model.used_features)}
-    origin = table.origins.iloc[[position]].to_dict("records")[0]
+    origin = table.origins.iloc[[position]].dropna(axis="columns").to_dict("records")[0]
     row = int(table.rows[position])
     return {
         "name": table.ids[position] if table.ids else Message("queries.row", row=row),
@@ -32,7 +32,7 @@ def case_record(model: StoredModel, position: int) -> dict[str, Any]:
             name: np.array(as_labels(column, table.categories.get(name, ()))).item()
             for name, column in values.items()
         },
-        "source": {"row": row} | {k: origin[k] for k in ("group", "source", "line") if k in origin},
+        "source": {"row": row} | {k: origin[k] for k in ("group", "file", "line") if k in origin},
     }
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from geoml_cli.tables.read.grid import Origin, open_frame, read_file
 from geoml_cli.tables.read.sheet import read_sheet
 from geoml_cli.text import suggestion
 
-Source = Path | pd.DataFrame | Mapping[str, Any]
+Source: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
 NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 _UNCERTAIN = re.compile(rf"\s*({NUMBER})\s*(\+-|\+/-|±|\.\.)\s*({NUMBER})\s*")
 

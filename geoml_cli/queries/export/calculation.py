@@ -8,7 +8,7 @@ from geoml_cli import formula
 from geoml_cli.evaluation import conformal, decision
 from geoml_cli.messages import Message
 from geoml_cli.queries.applicability import near_limits
-from geoml_cli.queries.export.models import EXPORTERS, softmax
+from geoml_cli.queries.export.models import EXPORTERS, from_at_least, softmax
 from geoml_cli.queries.export.spreadsheet import Calculator, Column, call, translated
 from geoml_cli.queries.predict import SEPARATOR
 from geoml_cli.queries.stored_model import StoredModel
@@ -74,7 +74,7 @@ class Calculation:
             imputes = model.recipe.preprocess.impute
             found["incomplete"].append(f'AND({lacking},TRIM({cell})<>"")' if imputes else lacking)
         found["undefined"] = [f"ISERROR({values[name]})" for name in model.formulas]
-        for name, cell in (values | self.inputs).items():
+        for name, cell in {**values, **self.inputs}.items():
             if name in model.data.limits:
                 found["impossible"].append(self._beyond(cell, f"{name} limit", model.limits(name)))
             if name in self.inputs and name not in self.labels:
@@ -144,13 +144,16 @@ class Calculation:
 
     def _grade(self, scores: list[str]) -> None:
         sheet, classes = self.sheet, self.table.classes
-        if calibration := self.model.recipe.decision.calibration:
-            slope, logits = sheet.constant("calibration slope", calibration.slope), []
-            for name, score, offset in zip(classes, scores, calibration.offsets, strict=True):
-                score = f"LN({score}+{decision.FLOOR})" if calibration.logarithm else f"({score})"
-                offset_cell = sheet.constant(f"calibration {name}", offset)
-                logits.append(sheet.step(f"calibrated_{name}", f"{slope}*{score}+{offset_cell}"))
-            scores = softmax(logits)
+        calibration = self.model.recipe.decision.calibration
+        if isinstance(calibration, decision.GradeCalibration):
+            chances = []
+            for at, part in enumerate(calibration.parts, 1):
+                worse = sheet.step(f"raw_at_least_{classes[at]}", "+".join(scores[at:]))
+                sides = {f"below {classes[at]}": f"1-{worse}", f"at least {classes[at]}": worse}
+                chances.append(self._calibrated(part, sides)[1])
+            scores = from_at_least(chances)
+        elif calibration:
+            scores = self._calibrated(calibration, dict(zip(classes, scores, strict=True)))
         scores = [self._answer(f"score_{c}", s) for c, s in zip(classes, scores, strict=True)]
         grade, labels = (
             sheet.step("grade_index", self._decided(scores)),
@@ -159,25 +162,45 @@ class Calculation:
         self._answer("predicted", f"INDEX({labels},{grade}+1)")
         self._answer("prediction_set", _joined(self._in_set(scores, grade), labels))
 
+    def _calibrated(
+        self, calibration: decision.Calibration, scores: Mapping[str, str]
+    ) -> list[str]:
+        sheet, logits = self.sheet, []
+        slope = sheet.constant("calibration slope", calibration.slope)
+        for (name, score), offset in zip(scores.items(), calibration.offsets, strict=True):
+            score = f"LN({score}+{decision.FLOOR})" if calibration.logarithm else f"({score})"
+            offset_cell = sheet.constant(f"calibration offset, {name}", offset)
+            logits.append(sheet.step(f"calibrated_{name}", f"{slope}*{score}+{offset_cell}"))
+        return softmax(logits)
+
     def _decided(self, scores: Sequence[str]) -> str:
         """The index of the grade, as `DecisionRule` chooses it."""
         sheet, classes, rule = self.sheet, self.table.classes, self.model.recipe.decision
-        merits = list(scores)
-        for at, name in enumerate(classes if rule.costs else ()):
-            costs = [
-                f"{sheet.constant(f'cost of {actual} called {name}', row[at])}*{score}"
-                for actual, row, score in zip(classes, rule.costs or [], scores, strict=True)
-            ]
-            merits[at] = "-" + sheet.step(f"cost_{name}", "+".join(costs))
-        if rule.hazard_threshold is not None:
-            merits.pop()
-        best = [f"IF({merit}>={call('MAX', merits)},{at},{{}})" for at, merit in enumerate(merits)]
-        other, pick = ("0", "MAX") if self.table.ordered else (str(len(classes)), "MIN")
-        grade = call(pick, [text.replace("{}", other) for text in best])
+        if rule.costs is not None:
+            merits = []
+            for at, name in enumerate(classes):
+                costs = [
+                    f"{sheet.constant(f'cost of {actual} called {name}', row[at])}*{score}"
+                    for actual, row, score in zip(classes, rule.costs, scores, strict=True)
+                ]
+                merits.append("-" + sheet.step(f"cost_{name}", "+".join(costs)))
+            return self._highest(merits)
+        count = len(scores) if rule.hazard_threshold is None else len(scores) - 1
+        grade = self._highest(scores[:count])
+        if rule.median:
+            grade = "+".join(
+                ["0", *(f"({call('SUM', scores[at:])}>=0.5)" for at in range(1, count))]
+            )
         if rule.hazard_threshold is None:
             return grade
         threshold = sheet.constant("hazard threshold", rule.hazard_threshold)
         return f"IF({scores[-1]}>={threshold},{len(classes) - 1},{grade})"
+
+    def _highest(self, merits: Sequence[str]) -> str:
+        """Its index. A tie goes to the more severe grade, or else to the first class."""
+        pick, other = ("MAX", 0) if self.table.ordered else ("MIN", len(merits))
+        top = call("MAX", merits)
+        return call(pick, [f"IF({merit}>={top},{at},{other})" for at, merit in enumerate(merits)])
 
     def _in_set(self, scores: Sequence[str], grade: str) -> list[str]:
         """A condition for each class, as in `conformal.prediction_sets`."""

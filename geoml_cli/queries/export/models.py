@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from geoml_cli import formula
+from geoml_cli.fitting.columns import problem_after, problem_of
 from geoml_cli.queries.export.spreadsheet import Calculator, call, translated
 from geoml_cli.queries.stored_model import StoredModel
 
@@ -18,30 +18,48 @@ class NoFormula(Exception):
     """This fit cannot be written as a formula, although others of its type can."""
 
 
-def _expression(model: StoredModel, sheet: Calculator, features: Cells) -> str:
-    estimator, params = model.pipeline["model"].estimator_, model.recipe.params
-    expression = getattr(estimator, "expression_", None) or params.get("expression")
-    if not expression:
-        raise NoFormula
-    constants = (params.get("constants") or {}) | getattr(estimator, "constants_", {})
-    sheet.constant("equation", expression)
-    cells = {**features} | {name: sheet.constant(name, value) for name, value in constants.items()}
-    return translated(formula.with_constants(expression, cells), cells)
+def user_formula(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
+    fitted = model.pipeline["model"].estimator_
+    sheet.constant("formula", fitted.expression)
+    constants = {name: sheet.constant(name, value) for name, value in fitted.constants_.items()}
+    return [translated(fitted.expression, {**features} | constants)]
 
 
 def equation(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
-    """A value, or an index whose thresholds give the chance of each grade or worse."""
-    expression = _expression(model, sheet, features)
-    if not model.table.classes:
-        return [expression]
-    index = sheet.step("index", expression)
+    """A value, an index with a threshold for each grade, or an index for each unordered class."""
+    fitted, classes = model.pipeline["model"].estimator_, _present(model)
+    problem = problem_after(model.pipeline["preprocess"], problem_of(model.table))
+    columns = [(name, features[name]) for name in problem.numeric]
+    for name, code, label in problem.indicators:
+        columns.append((f"{name} = {label}", f"({features[name]}={code})"))
+    terms = {}
+    for term in fitted.terms_:
+        name, cell = columns[term.column]
+        if term.logarithm:
+            shift = sheet.constant(f"{name}: shift", term.shift)
+            floor = sheet.constant(f"{name}: floor", term.floor)
+            name, cell = f"ln({name})", f"LN(MAX({cell}+{shift},{floor}))"
+        terms[name] = cell
+    if not classes:
+        name = f"ln({model.table.target})" if fitted.is_product_ else model.table.target
+        total = _weighted_sum(sheet, name, fitted.intercept_, fitted.slopes_, terms)
+        return [f"EXP({total})" if fitted.is_product_ else total]
+    if fitted.slopes_.ndim == 2:
+        indices = [
+            sheet.step(f"index_{name}", _weighted_sum(sheet, name, intercept, slopes, terms))
+            for name, intercept, slopes in zip(
+                classes, fitted.intercept_, fitted.slopes_.T, strict=True
+            )
+        ]
+        return _for_all_classes(model, softmax(indices))
+    index = sheet.step("index", _weighted_sum(sheet, "index", 0, fitted.slopes_, terms))
     thresholds = [
-        sheet.constant(f"threshold {at}", threshold)
-        for at, threshold in enumerate(model.pipeline["model"].estimator_.thresholds_, 1)
+        sheet.constant(f"threshold {name}", threshold)
+        for name, threshold in zip(classes[1:], fitted.thresholds_, strict=True)
     ]
     # The cap keeps EXP from overflowing.
-    worse = ["1", *(f"1/(1+EXP(MIN({threshold}-{index},700)))" for threshold in thresholds), "0"]
-    return _for_all_classes(model, [f"{a}-{b}" for a, b in pairwise(worse)])
+    worse = [f"1/(1+EXP(MIN({threshold}-{index},700)))" for threshold in thresholds]
+    return _for_all_classes(model, from_at_least(worse))
 
 
 def criterion(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
@@ -58,28 +76,29 @@ def criterion(model: StoredModel, sheet: Calculator, features: Cells) -> list[st
 
 
 def linear(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
-    final, classes = model.pipeline["model"], model.table.classes
-    if not classes:
-        logarithmic = model.recipe.preprocess.target == "log"
+    final, present = model.pipeline["model"], _present(model)
+    if not present:
+        scale = final.prepared_.target
 
         def line(Z: np.ndarray) -> np.ndarray:
-            return np.log(final.predict(Z)) if logarithmic else final.predict(Z)
+            values = final.estimator_.predict(Z)
+            return values if scale.method == "none" else values * scale.spread + scale.centre
 
-        (total,) = _weighted_sums(model, sheet, features, line, [model.table.target])
-        return [f"EXP({total})" if logarithmic else total]
-    present = [classes[at] for at in final.prepared_.present]
-    if len(present) < 2:
-        raise NoFormula
+        name, text = {"log": ("ln({})", "EXP({})"), "sqrt": ("sqrt({})", "MAX({},0)^2")}.get(
+            scale.method, ("{}", "{}")
+        )
+        (total,) = _linear_sums(model, sheet, features, line, [name.format(model.table.target)])
+        return [text.format(total)]
     # With two classes there is one sum, the log-odds of the second.
     names = present[1:] if len(present) == 2 else present
-    sums = _weighted_sums(model, sheet, features, final.estimator_.linear_.decision_function, names)
+    sums = _linear_sums(model, sheet, features, final.estimator_.linear_.decision_function, names)
     logits = [sheet.step(f"logit_{name}", text) for name, text in zip(names, sums, strict=True)]
     return _for_all_classes(model, softmax(["0", *logits] if len(present) == 2 else logits))
 
 
 EXPORTERS: dict[str, Callable[[StoredModel, Calculator, Cells], list[str]]] = {
     "equation": equation,
-    "formula": equation,
+    "formula": user_formula,
     "criterion": criterion,
     "linear": linear,
 }
@@ -90,13 +109,36 @@ def softmax(logits: Sequence[str]) -> list[str]:
     return [f"{own}/{call('SUM', odds)}" for own in odds]
 
 
+def from_at_least(chances: Sequence[str]) -> list[str]:
+    """Each grade's probability, from the chance of each grade or worse from the second on."""
+    falling = [call("MIN", chances[: at + 1]) for at in range(len(chances))]
+    return [f"{first}-{second}" for first, second in pairwise(["1", *falling, "0"])]
+
+
+def _present(model: StoredModel) -> list[str]:
+    """The classes of the training rows. With only one, the estimator was never fitted."""
+    present = [model.table.classes[at] for at in model.pipeline["model"].prepared_.present]
+    if len(present) == 1:
+        raise NoFormula
+    return present
+
+
+def _weighted_sum(
+    sheet: Calculator, name: str, intercept: float, slopes: np.ndarray, terms: Cells
+) -> str:
+    parts = [sheet.constant(f"{name}: intercept", intercept)]
+    for (term, cell), slope in zip(terms.items(), slopes, strict=True):
+        parts.append(f"{sheet.constant(f'{name}: slope of {term}', slope)}*{cell}")
+    return "+".join(parts)
+
+
 def _for_all_classes(model: StoredModel, scores: Sequence[str]) -> list[str]:
     """A class that the training rows lacked scores 0."""
     by_class = dict(zip(model.pipeline["model"].prepared_.present.tolist(), scores, strict=True))
     return [by_class.get(grade, "0") for grade in range(len(model.table.classes))]
 
 
-def _weighted_sums(
+def _linear_sums(
     model: StoredModel,
     sheet: Calculator,
     features: Cells,
@@ -127,12 +169,6 @@ def _weighted_sums(
     fit = LinearRegression().fit(values / spread, outputs)
     if np.abs(fit.predict(values / spread) - outputs).max() > 1e-9 * np.abs(outputs).max():
         raise NoFormula
-    sums = []
-    for name, intercept, coefficients in zip(
-        names, fit.intercept_, fit.coef_ / spread, strict=True
-    ):
-        parts = [sheet.constant(f"{name}: intercept", intercept)]
-        for (term, (cell, _)), coefficient in zip(terms.items(), coefficients, strict=True):
-            parts.append(f"{sheet.constant(f'{name}: {term}', coefficient)}*{cell}")
-        sums.append("+".join(parts))
-    return sums
+    cells = {name: cell for name, (cell, _) in terms.items()}
+    fitted = zip(names, fit.intercept_, fit.coef_ / spread, strict=True)
+    return [_weighted_sum(sheet, *each, cells) for each in fitted]

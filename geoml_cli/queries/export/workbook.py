@@ -61,9 +61,7 @@ def write_workbook(run: Run, model: StoredModel, path: Path, confidence: float) 
     columns, warnings = calculation.sheet.columns, list(predictor.warnings())
     if max(len(column.formula.replace(ROW, str(ROWS))) for column in columns) >= LONGEST_FORMULA:
         raise _refusal(run, model.name, "export.too_long")
-    # Without these options, XlsxWriter would take some text for a formula or a link.
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with replacing_file(path) as draft, Workbook(draft, options) as book:
+    with replacing_file(path) as draft, Workbook(draft) as book:
         # A fixed date makes the bytes depend on the run alone.
         book.set_properties({"created": datetime(2000, 1, 1)})
         _write_cases(book, calculation)
@@ -76,7 +74,7 @@ def write_workbook(run: Run, model: StoredModel, path: Path, confidence: float) 
 def _write_cases(book: Workbook, calculation: Calculation) -> None:
     sheet, model = book.add_worksheet("cases"), calculation.model
     inputs, answers = len(calculation.inputs), len(calculation.answers)
-    styles = [{"bg_color": "#fff8dc", "border": 1, "border_color": "#c5cbd1"}] * inputs
+    styles: list[Any] = [{"bg_color": "#fff8dc", "border": 1, "border_color": "#c5cbd1"}] * inputs
     styles += [{"bold": True}] + [{}] * (answers - 3) + [{"font_color": "#b8321a"}] * 2
     styles += [{"font_color": "#6e7781"}] * (len(calculation.sheet.columns) - len(styles))
     for at, (column, style) in enumerate(zip(calculation.sheet.columns, styles, strict=True)):
@@ -109,7 +107,7 @@ def _write_lines(book: Workbook, name: str, lines: list[Any]) -> None:
     sheet.set_column(1, 1, 100, wrapped)
     for row, line in enumerate(lines):
         for at, cell in enumerate(line):
-            # Never `write`, which takes text such as {=A1} for a formula whatever the options.
+            # Never `write`, which would guess that some text is a formula or a link.
             (sheet.write_string if isinstance(cell, str) else sheet.write_number)(row, at, cell)
 
 

@@ -142,7 +142,7 @@ def _draw_curves(
     for grade in range(1 if ordered else 0, len(classes)):
         chances, name = chart.surface[grade:] if ordered else chart.surface[[grade]], classes[grade]
         label = Message("queries.or_worse", grade=name) if len(chances) > 1 else name
-        style = {"color": results.class_colours[grade], "lw": 1.8}
+        style: Any = {"color": results.class_colours[grade], "lw": 1.8}
         panel.line(chart.x, chances.sum(axis=0), f"P({label})", **style)
 
 
@@ -164,7 +164,7 @@ def _draw_chosen(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
                 panel.axes.annotate(f"{x:.4g}", (x, level), (5, 5), **label)
         else:
             for line in lines:
-                panel.line(*line.T, **style, **ON_TOP)
+                panel.line(line[:, 0], line[:, 1], **style, **ON_TOP)
         if lines:
             detail = f" = {level:g} {unit}".rstrip()
             panel.add_to_legend(Line2D([], [], **style), subject_of(results, chart), detail)

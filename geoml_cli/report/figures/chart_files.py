@@ -35,7 +35,8 @@ class ChartFiles:
 def read_chart(files: Run, classes: int) -> ChartFiles:
     with files.reading("chart.json"):
         # Released runs have none of these.
-        about = {"chosen_levels": [], "hazard": [], "reversals": []} | files.json("chart.json")
+        lacking: dict[str, Any] = {"chosen_levels": [], "hazard": [], "reversals": []}
+        about = lacking | files.json("chart.json")
         axes = 2 if about["y"] else 1
     with files.reading("grid.csv"):
         # Columns go by position, since the first ones bear the user's names.

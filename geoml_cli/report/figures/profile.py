@@ -78,7 +78,7 @@ def _draw(about: About, rows: pd.DataFrame, panel: Panel) -> None:
     ):
         if len(marked):
             middles = (marked.start + marked.end) / 2
-            style = {"marker": marker, "color": colours.INK, "markersize": 5}
+            style: Any = {"marker": marker, "color": colours.INK, "markersize": 5}
             panel.dots(
                 middles, np.full(len(marked), 0.02), transform=axes.get_xaxis_transform(), **style
             )

@@ -1,0 +1,69 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import FEATURES, GRADES, graded
+
+
+@pytest.fixture(scope="module")
+def run(study):
+    frame = graded(60).assign(case=[f"T{n}" for n in range(60)], site=list("pqrstu") * 10)
+    forest = {"type": "random_forest", "params": {"n_estimators": 10}}
+    return study(frame, {"forest": forest}, {"classes": GRADES, "id": "case", "group": "site"})
+
+
+def test_values_equal_those_of_shaps_exact_explainer(run):
+    import shap
+
+    X, model = graded(60)[FEATURES], run.estimator()
+    found = run.explain(X[:3], grade="M")
+    background = X.iloc[np.array(found.attrs["background"]) - 1].to_numpy()
+    column = list(model.classes_).index("M")
+    explainer = shap.ExactExplainer(lambda rows: model.predict_proba(rows)[:, column], background)
+    expected = explainer(X[:3].to_numpy())
+    np.testing.assert_allclose(found.filter(like="shap_"), expected.values, atol=1e-12)
+    np.testing.assert_allclose(found.base, expected.base_values, atol=1e-12)
+    np.testing.assert_allclose(found.output, run.predict(X[:3]).score_M)
+
+
+def test_sampled_values_add_up_and_are_as_close_as_their_stated_error(study):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.uniform(1, 2, (60, 11))).add_prefix("x")
+    expression = "x0 * x1 * x2 + " + " + ".join(X.columns[3:10])
+    models = {"ten": expression, "three": "x0 * x1 * x2"}
+    models = {n: {"type": "formula", "params": {"expression": e}} for n, e in models.items()}
+    run = study(X.assign(y=random.normal(size=60)), models)
+    sampled, exact = run.explain(X[:20], "ten"), run.explain(X[:20], "three")
+    assert "error_x0" not in exact and (sampled.shap_x10 == 0).all()
+    np.testing.assert_allclose(
+        sampled.base + sampled.filter(like="shap_").sum(axis=1), sampled.output
+    )
+    np.testing.assert_allclose(sampled.shap_x5, (X.x5 - X.x5.mean())[:20])
+    misses = [
+        (sampled[f"shap_x{n}"] - exact[f"shap_x{n}"]) / sampled[f"error_x{n}"] for n in range(3)
+    ]
+    assert 0.5 < np.sqrt(np.mean(np.square(misses))) < 1.6
+
+
+def test_one_case_gets_a_sentence_a_figure_and_its_nearest_cases(geoml, run, tmp_path):
+    case = graded(60).iloc[7]
+    values = [word for name in FEATURES for word in ("--value", f"{name}={case[name]}")]
+    result = geoml("explain", run.folder, *values, "--nearest", 1, "--figure", tmp_path / "why.svg")
+    found = pd.read_csv(io.StringIO(result.out)).iloc[0]
+    assert list(found.index[:8]) == [*FEATURES, "output", "base", "shap_a", "shap_b", "shap_c"]
+    strongest = found.filter(like="shap_").abs().idxmax()[-1]
+    assert f"the chance of {found.predicted} is {found.output:.3g}" in result.err
+    assert f"case: {strongest} = {case[strongest]:g} " in found.reason
+    assert found.nearest_cases.startswith(f"T7 ({case.y}): a = {case.a:g}, b = ")
+    assert "site q" in found.nearest_cases
+    assert f"a = {case.a:g}" in (tmp_path / "why.svg").read_text("utf-8")
+    assert geoml("explain", run.folder, *values, "--grade", "X").code == 2
+    assert geoml("explain", run.folder, "--value", "a=500+-1", *values[2:]).code == 2
+
+
+def test_a_row_far_from_the_cases_is_not_explained(run, tmp_path):
+    found = run.explain(graded(25).assign(a=[5.0] + [500.0] * 24), figure=tmp_path / "all.png")
+    assert found.output.isna().tolist() == [True] + [False] * 24
+    assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")

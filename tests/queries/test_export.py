@@ -1,0 +1,154 @@
+"""LibreOffice recalculates each workbook, and must give the answers of `predict`."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from geoml_cli import InputError
+
+GRADES = ["=1+1", "L*", "2", '{=A1}"']
+ROCKS = ["shale", "s*", "=cmd|x", "7"]
+EVERY_FUNCTION = (
+    "K * max(ratio, 0.1, -c^2)^(-b) + where(c > 5, sqrt(c), -2^2) + abs(sin(radians(c))) / pi"
+    " + min(ln(c), log10(c)) + exp(-c) * cos(c) * tan(0.1) + degrees(atan(c)) * 1e-2 + (c != 3)"
+)
+DATA = {
+    "features": ["ratio", "c", "rock"],
+    "categorical": ["rock"],
+    "derive": {"half": "`=a` / 2", "ratio": "half / b"},
+    "limits": {"c": [0, 100]},
+    "units": {"c": "m", "y": "mm/s"},
+}
+BANDS = {"feature": "ratio", "bounds": [1.0, 0.5, 0.25]}
+COSTS = [[0, 1, 2, 3], [3, 0, 1, 2], [6, 3, 0, 1], [9, 6, 3, 0]]
+
+
+def cases(rows, seed, reach=0.0):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        random.uniform(2 - reach, 9 + reach, (rows, 3)).round(1), None, ["=a", "b", "c"]
+    )
+    frame["rock"] = random.choice(ROCKS, rows)
+    size = frame["=a"] / frame.b * frame.c**0.5 * np.where(frame.rock == "shale", 1.5, 1)
+    return frame.assign(y=size * random.lognormal(0, 0.2, rows))
+
+
+@pytest.fixture(scope="module")
+def runs(study):
+    values = cases(80, 0)
+    grades = values.assign(y=pd.qcut(values.y, 4, labels=GRADES).astype(str))
+    both = {"equation": "equation", "linear": "linear"}
+    law = {"expression": EVERY_FUNCTION, "constants": {"K": 1, "b": -1}}
+    ordered = DATA | {"classes": GRADES}
+    decided = {
+        "calibrated": {"type": "linear", "decision": {"calibrate": True, "costs": COSTS}},
+        "guarded": {"type": "equation", "decision": {"calibrate": True, "min_recall": 0.9}},
+        "bands": {"type": "criterion", "params": BANDS},
+    }
+    logs = {"logs": {"type": "linear", "preprocess": {"target": "log"}}}
+    two = values.assign(y=np.where(values.y > 2, "yes", "no"))
+    return {
+        "values": study(values, both | logs | {"law": {"type": "formula", "params": law}}, DATA),
+        "signed": study(
+            values.assign(y=values.y - 3),
+            {"equation": "equation"},
+            DATA,
+            preprocess={"impute": "median"},
+        ),
+        "negative": study(values.assign(y=-values.y), {"linear": "linear"}, DATA),
+        "grades": study(grades, both | decided, ordered),
+        "unordered": study(grades, both, DATA),
+        "two": study(two, {"linear": "linear"}, DATA),
+    }
+
+
+@pytest.fixture(scope="module")
+def recalculated(runs, tmp_path_factory):
+    """By run and model: the rows that were typed in, and the workbook that LibreOffice saved."""
+    if not shutil.which("soffice"):
+        pytest.skip("needs LibreOffice's soffice")
+    folder, found = tmp_path_factory.mktemp("workbooks"), {}
+    for kind, run in runs.items():
+        new = cases(200, 1, reach=0.8).drop(columns="y")
+        new.loc[0, "rock"], new.loc[1, "rock"], new.loc[2, "b"] = " SHALE", "granite", 900
+        if kind == "signed":
+            new.loc[3, "b"], new.loc[4, "rock"] = np.nan, None
+        for model in run.metrics["models"]:
+            book = openpyxl.load_workbook(run.export(folder / f"{kind}_{model}.xlsx", model))
+            sheet = book.worksheets[0]
+            for header, *cells in sheet.iter_cols(max_row=len(new) + 1):
+                for cell, value in zip(cells, new.get(header.value, []), strict=False):
+                    cell.value = None if pd.isna(value) else value
+                    cell.data_type = "s" if isinstance(value, str) else "n"
+            if kind == "values":
+                sheet["A202"], sheet["B202"] = 3, "wet"
+                sheet["A203"], sheet["B203"], sheet["C203"], sheet["D203"] = 3, 3, 101, "shale"
+                sheet["A204"], sheet["B204"], sheet["C204"], sheet["D204"] = 0, 3, 3, "shale"
+            book.save(folder / f"{kind}_{model}.xlsx")
+            found[kind, model] = new, folder / "out" / f"{kind}_{model}.xlsx"
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
+    subprocess.run([*command, *folder.glob("*.xlsx")], check=True, capture_output=True)
+    return found
+
+
+def test_every_workbook_gives_the_answers_of_predict(runs, recalculated):
+    for (kind, model), (new, path) in recalculated.items():
+        sheet = pd.read_excel(path, engine="calamine", dtype=object)[:200]
+        expected, where = runs[kind].predict(new, model), f"{kind}, {model}"
+        assert 150 < expected.predicted.count() < 200, where
+        for name in expected.filter(regex="^(predicted|lower|upper|score_|prediction_set|outside)"):
+            if expected[name].dtype == float:
+                found = sheet[name].astype(float)
+                np.testing.assert_allclose(found, expected[name], 1e-7, 1e-9, err_msg=where)
+            else:
+                assert list(sheet[name].fillna("")) == list(expected[name].fillna("")), (
+                    where,
+                    name,
+                )
+
+
+def test_bad_rows_get_a_caution_and_empty_rows_nothing(recalculated):
+    sheet = pd.read_excel(recalculated["values", "linear"][1], engine="calamine")
+    assert list(sheet)[:5] == ["b", "=a", "c", "rock", "predicted"]
+    assert "outside the training range" in sheet.caution[1] and "far outside" in sheet.caution[2]
+    assert "not a number" in sheet.caution[200] and np.isnan(sheet.predicted[200])
+    assert "what is possible" in sheet.caution[201] and "derived column" in sheet.caution[202]
+    assert sheet[203:].isna().all(axis=None)
+
+
+def test_users_text_is_never_a_formula_and_the_constants_are_in_view(runs, tmp_path):
+    book = openpyxl.load_workbook(runs["grades"].export(tmp_path / "face.xlsx", "equation"))
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    texts = {cell.value for cell in cells if cell.data_type == "s"}
+    formulas = "".join(cell.value for cell in cells if cell.data_type == "f")
+    assert {*GRADES, *ROCKS, "=a"} <= texts and "cmd" not in formulas and "L*" not in formulas
+    scored = runs["grades"].metrics["models"]["equation"]
+    constants = dict(book["constants"].values)
+    assert constants["threshold 2"] == pytest.approx(scored["constants"]["threshold_2"])
+    about = dict(book["about"].values)
+    assert about["Run"] == runs["grades"].folder.name and about["c"].startswith("In m.")
+    assert about["Test accuracy [95% interval]"].startswith(f"{scored['test']['accuracy']:.3f}")
+
+
+def test_another_model_is_refused_with_the_best_equation_and_both_scores(geoml, study, tmp_path):
+    bent = {"type": "linear", "preprocess": {"scale": "quantile"}}
+    run = study(cases(40, 0), {"knn": "knn", "bent": bent, "law": "equation"}, DATA)
+    scores = {name: f"{model['test']['rmse']:.3f}" for name, model in run.metrics["models"].items()}
+    for model in ("knn", "bent"):
+        result = geoml("export", run.folder, "--model", model, "--output", tmp_path / "a.xlsx")
+        assert result.code == 2 and "--model law" in result.err
+        assert scores[model] in result.err and scores["law"] in result.err
+    (tmp_path / "a.xlsx").write_text("mine")
+    with pytest.raises(InputError, match="would overwrite"):
+        run.export(tmp_path / "a.xlsx", "law")
+    assert (
+        geoml(
+            "export", run.folder, "--model", "law", "--output", tmp_path / "a.xlsx", "--force"
+        ).code
+        == 0
+    )

@@ -1,0 +1,155 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from geoml_cli import InputError
+from geoml_cli.queries.design_search import Grid, search
+
+GRADES = {"classes": ["stable", "unstable"]}
+
+
+def stopes(rows=300):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"span": random.uniform(2, 20, rows), "q": random.uniform(1, 30, rows)})
+    failed = random.random(rows) < expit(4 * np.log(frame.span) - 1.5 * np.log(frame.q) - 5)
+    return frame.assign(y=np.where(failed, "unstable", "stable"))
+
+
+@pytest.fixture(scope="module")
+def stope(study):
+    return study(stopes(), {"index": "equation", "svm": "svm"}, GRADES)
+
+
+@pytest.fixture(scope="module")
+def blast(study):
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {"charge": random.uniform(10, 200, 150), "far": random.uniform(50, 400, 150)}
+    )
+    frame["y"] = 900 * (frame.far / frame.charge**0.5) ** -1.5 * random.lognormal(0, 0.2, 150)
+    data = {
+        "features": ["sd"],
+        "derive": {"sd": "far / sqrt(charge)"},
+        "limits": {"charge": [0, 200]},
+    }
+    return study(frame, {"law": "equation"}, data)
+
+
+def test_the_design_is_the_end_of_a_dense_scan(geoml, stope):
+    command = ["solve", stope.folder, "--model", "index", "--vary", "span", "--maximize", "span"]
+    answer = json.loads(geoml(*command, "--value", "q=12", "--risk", 0.2, "--json").out)
+    scan = pd.DataFrame({"span": np.arange(2.5, 19, 0.001), "q": 12})
+    span = scan.span[stope.predict(scan, "index").score_unstable <= 0.2].max()
+    assert answer["inputs"] == {"span": pytest.approx(span, abs=0.002), "q": 12}
+    assert answer["objective"] == answer["inputs"]["span"] and answer["bounded_by"] == [
+        "requirement"
+    ]
+    assert 0.199 < answer["prediction"]["risk"] <= 0.2
+    assert span - 2 < answer["resampled"]["low"] < span < answer["resampled"]["high"] < span + 2
+    nearest = answer["nearest"][0]
+    assert stopes().iloc[nearest["source"]["row"] - 1].span == nearest["values"]["span"]
+    assert "The requirement bounds it" in geoml(*command, "--value", "q=12").out
+
+
+def test_a_value_is_bounded_at_the_end_of_its_interval_through_derive(blast):
+    asked = {"maximize": "charge", "at_most": 12, "confidence": 0.8}
+    answer = blast.solve("charge", values={"far": 200}, **asked)
+    assert blast.predict(answer["inputs"], confidence=0.8).upper[0] == pytest.approx(12, rel=1e-3)
+    unsure = blast.solve("charge", values={"far": "200+-30"}, **asked)
+    assert unsure["objective"] < 0.9 * answer["objective"]
+    assert unsure["prediction"]["upper"] == pytest.approx(12, rel=5e-3)
+    closest = blast.solve("far", values={"charge": 100}, minimize="far", at_most=12, confidence=0.8)
+    assert closest["objective"] / 10 == pytest.approx(200 / answer["objective"] ** 0.5, rel=1e-3)
+
+
+def test_two_inputs_reach_the_best_of_a_dense_grid(stope):
+    answer = stope.solve({"span": None, "q": (2, 25)}, maximize="span - 0.3 * q", model="index")
+    span, q = (a.ravel() for a in np.meshgrid(np.linspace(2.5, 15, 400), np.linspace(2, 25, 400)))
+    chance = stope.estimator("index").predict_proba(pd.DataFrame({"span": span, "q": q}))[:, 1]
+    assert answer["objective"] == pytest.approx((span - 0.3 * q)[chance <= 0.1].max(), abs=0.01)
+    assert answer["prediction"]["risk"] <= 0.1
+
+
+def test_it_stays_within_the_range_the_limits_and_the_cases(study, stope):
+    asked = {"maximize": "span", "risk": 0.999, "values": {"q": 15}, "model": "index"}
+    assert stope.solve({"span": (3, 9)}, **asked)["bounded_by"] == ["range"]
+    wide = stope.solve({"span": (3, 90)}, **asked)
+    assert wide["bounded_by"] == ["cases"] and wide["objective"] <= stopes().span.max()
+    # The cases lie along a diagonal, and the model would allow any corner.
+    along = stopes(120).assign(q=lambda frame: frame.span + np.sin(frame.index))
+    run = study(along, {"index": "equation"}, GRADES)
+    answer = run.solve("span", **asked | {"values": {"q": 8}})
+    assert answer["bounded_by"] == ["cases"] and answer["objective"] < 11
+    assert (
+        "outside the training range in q"
+        in run.solve("span", **asked | {"values": {"q": 25}})["reason"]
+    )
+    data = {"features": ["span", "q", "area"], "derive": {"area": "span * q"}}
+    run = study(stopes(), {"index": "equation"}, GRADES | data | {"limits": {"area": [0, 600]}})
+    # A limit that the cases keep to seldom binds, so the fitted model is given a tighter one.
+    run._model("index").data.limits["area"] = (0, 150)
+    answer = run.solve("span", **asked | {"maximize": "area"})
+    assert answer["inputs"]["span"] == pytest.approx(10, abs=0.01)
+    assert answer["bounded_by"] == ["limits"]
+
+
+@pytest.mark.parametrize("sides", [1, 2])
+def test_a_safe_island_beyond_an_unsafe_stretch_is_passed_over(sides):
+    def evaluate(points):
+        x, every = points[:, 0], np.ones(len(points), bool)
+        slack = np.where((x <= 0.4321) | (x > 0.8), 1, -1)
+        return Grid(points, x, every, every, np.column_stack([slack, slack]))
+
+    found = search(evaluate, sides, costly=False)
+    assert found.last.merit[found.best] == pytest.approx(0.4321, abs=3e-4)
+
+
+def test_without_a_design_it_exits_1_and_says_why(geoml, stope):
+    command = ["solve", stope.folder, "--model", "index", "--vary", "span", "--value", "q=12"]
+    result = geoml(*command, "--maximize", "span", "--risk", 1e-9, "--json")
+    assert result.code == 1 and json.loads(result.out)["found"] is False
+    assert "comes closest" in result.out
+    assert "cautious end" in geoml(*command, "--minimize", "span").out
+
+
+def test_a_table_gets_a_design_for_each_row(geoml, stope, tmp_path):
+    table = pd.DataFrame({"stope": ["a", "b", "c"], "q": [5, 20, 300]})
+    table.to_csv(tmp_path / "new.csv", index=False)
+    options = ["--model", "index", "--vary", "span", "--maximize", "span"]
+    result = geoml("solve", stope.folder, tmp_path / "new.csv", *options)
+    found = pd.read_csv(io.StringIO(result.out))
+    alone = stope.solve("span", values={"q": 20}, maximize="span", model="index")
+    assert result.code == 1 and found.span[1] == alone["objective"] and np.isnan(found.span[2])
+    assert stope.solve("span", table=table, maximize="span", model="index")[1] == alone
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": "svm"}, "decision.calibrate"),
+        ({"vary": "spam"}, "Did you mean 'span'"),
+        ({"vary": {"span": (50, 60)}}, "nothing of that range"),
+        ({"values": {}}, "No value for 'q'"),
+        ({"values": {"q": 3, "span": 4}}, "both --vary and --value"),
+        ({"maximize": "q"}, "does not change"),
+        ({"maximize": "span * cost"}, "names cost"),
+        ({"minimize": "span"}, "either --maximize or --minimize"),
+        ({"risk": 10}, "between 0 and 1"),
+        ({"at_most": 1}, "predicts grades"),
+        ({"grade": "stable"}, "Every case is stable or worse"),
+    ],
+)
+def test_a_bad_question_is_refused(stope, changes, message):
+    asked = {"vary": "span", "maximize": "span", "values": {"q": 12}, "model": "index"}
+    with pytest.raises(InputError, match=message):
+        stope.solve(**asked | changes)
+
+
+def test_the_mathews_graph_allows_about_five_metres_at_n_12(study, cases):
+    frame = pd.read_csv(cases / "stope_mathews.csv").rename(columns={"Stability": "y"})
+    run = study(frame[["HR", "N", "y"]], {"index": "equation"}, {"classes": [0, 1]})
+    assert 4 < run.solve("HR", maximize="HR", values={"N": 12})["objective"] < 6.5

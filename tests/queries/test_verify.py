@@ -1,0 +1,55 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import GRADES, graded, measured
+
+
+@pytest.fixture(scope="module")
+def run(study):
+    return study(measured(100), {"linear": "linear"})
+
+
+def test_false_alarms_are_rare_and_a_shifted_site_is_caught(run):
+    months = [measured(30, seed) for seed in range(1, 21)]
+    assert sum(run.verify(month)["verdict"] != "holds" for month in months) <= 3
+    assert all(run.verify(m.assign(y=m.y + 1))["verdict"] == "worse" for m in months[:5])
+
+
+def test_a_changed_unit_exits_1_and_is_named(geoml, run, tmp_path):
+    measured(30, 1).assign(c=lambda frame: frame.c / 1000).to_csv(tmp_path / "new.csv", index=False)
+    result = geoml("verify", run.folder, tmp_path / "new.csv")
+    assert result.code == 1 and "Most values of c are far outside" in result.out
+    found = json.loads(geoml("verify", run.folder, tmp_path / "new.csv", "--json").out)
+    assert [shift["name"] for shift in found["shifted"]] == ["c"]
+
+
+def test_rows_that_were_trained_on_or_have_no_outcome_do_not_count(geoml, run, tmp_path):
+    new = measured(8, 1)
+    table = pd.concat(
+        [measured(100), measured(100)[:30].round(3), new, measured(2, 2).assign(y=np.nan)]
+    )
+    found = run.verify(table)
+    assert found["ignored"] == {"trained_on": 130, "no_outcome": 2}
+    errors = run.predict(new).predicted - new.y
+    assert found["checks"][0]["found"] == pytest.approx(np.sqrt((errors**2).mean()))
+    assert found["checks"][0]["promised"] == run.metrics["models"]["linear"]["test"]["rmse"]
+    measured(100).to_csv(tmp_path / "old.csv", index=False)
+    result = geoml("verify", run.folder, tmp_path / "old.csv")
+    assert (found["verdict"], result.code) == ("too_few", 0) and "too few" in result.out
+
+
+def test_missed_hazards_are_counted_with_the_runs_own_labels(geoml, study, tmp_path):
+    run = study(graded(150), {"index": "equation"}, {"classes": GRADES, "relabel": {"4": "H"}})
+    new = graded(60, seed=1)
+    assert run.verify(new)["verdict"] == "holds"
+    harsher = new.assign(y=new.y.replace({"M": "4", "L": "4"}))
+    found, called = run.verify(harsher), run.predict(new).predicted[new.y != "N"]
+    assert found["hazards"] == {"grade": "H", "cases": len(called), "missed": (called != "H").sum()}
+    assert found["checks"][2]["name"] == "hazard_recall" and found["checks"][2]["worse"]
+    for table, message in [(new.assign(y="severe"), "severe"), (new.drop(columns="y"), "'y'")]:
+        table.to_csv(tmp_path / "new.csv", index=False)
+        result = geoml("verify", run.folder, tmp_path / "new.csv")
+        assert (result.code, message in result.err) == (2, True), result.err
