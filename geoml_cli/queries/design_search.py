@@ -49,9 +49,14 @@ class Grid(NamedTuple):
 
     @property
     def cautious_end(self) -> int:
-        """Along one side: the supported point at the end where the objective is worse."""
-        first, last = np.flatnonzero(self.supported)[[0, -1]]
-        return int(first if self.merit[first] <= self.merit[last] else last)
+        """Along one side: the supported point at the end where the objective is worse.
+
+        If the objective is best between the ends, it is the safer end.
+        """
+        ends = np.flatnonzero(self.supported)[[0, -1]]
+        if self.merit[ends].max() < self.merit[self.supported].max():
+            return int(ends[self.slack[ends].min(axis=1).argmax()])
+        return int(ends[self.merit[ends].argmin()])
 
     def choose(self, shift: float = 0) -> int | None:
         """The best point of the region that holds the cautious end or, in a box, of the largest."""

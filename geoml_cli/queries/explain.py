@@ -87,7 +87,7 @@ class Explainer(Predictor):
         name = self.table.features[at]
         levels = self.table.categories.get(name, ())
         if levels and features[at] < 0:
-            return f"{name} = {Message('explain.new_category')}"
+            return Message("explain.new_category", name=name)
         return f"{name} = {shown(as_labels(features[[at]], levels)[0])}"
 
     def _reason(self, features: np.ndarray, grade: object, found: Shapley, row: int) -> str:

@@ -80,7 +80,7 @@ class UncertainInputs:
             drawn[name] = self._draw(name, centres[:, None]).ravel()
         X, possible = self.inputs.changed(np.repeat(rows, self.draws), drawn)
         each = exact_forecast(model, known, X, confidence)
-        # Only a row that gets no answer has no possible draw. Its stand-ins keep the sums finite.
+        # In a row with no possible draw, stand-ins keep the sums finite. All count as stray.
         kept = possible.reshape(shape) | ~possible.reshape(shape).any(axis=1, keepdims=True)
 
         def mean(values: np.ndarray) -> np.ndarray:
@@ -100,7 +100,8 @@ class UncertainInputs:
             prediction = decide(mean(scores), model.table.ordered)
             region = mean(each.region) > (1 - confidence) / 2
             region = conformal.completed_sets(region, prediction.predicted, model.table.ordered)
-        outside = mean((outside_range(model.cases, X) & model.used).any(axis=1))[:, 0]
+        stray = (outside_range(model.cases, X) & model.used).any(axis=1) | ~possible
+        outside = stray.reshape(shape).mean(axis=1)
         shares = {name: _variance_share(centred, kept, q) for name, q in self.quantiles.items()}
         impossible = mean(each.impossible)[:, 0] > 0.5
         return Forecast(prediction, region, impossible, outside, deviation, shares)

@@ -32,8 +32,7 @@ FALSE_ALARMS = 0.05
 PERMUTATIONS = 1_999
 # With fewer new cases, or cases of the hazard, the lack of an alarm says little.
 FEWEST_ROWS, FEWEST_HAZARDS = 20, 5
-# From weights, stack by rows, to a score for each line of the stack.
-Check = Callable[[np.ndarray], np.ndarray]
+Check = Callable[[Outcomes], np.ndarray]
 
 
 def verify(
@@ -118,26 +117,27 @@ def _compare(run: Run, model: StoredModel, known: HeldOut, new: HeldOut) -> list
     pooled_rows = HeldOut(actual, Prediction(predicted, scores))
     covered = check_rows(known, pooled_rows, table.ordered)["covered"].to_numpy()
     promised = run.metrics["models"][model.name]["test"]
+    metrics = [metric]
+    if table.classes and model.recipe.gives_probabilities:
+        # Labels can stay right while the probabilities that `solve` relies on go wrong.
+        metrics.append(METRICS["brier"])
+    if table.ordered:
+        metrics.append(METRICS["under_predicted"])
+    # By name: how it is computed, 1 if higher is better or else -1, and what was promised.
     checks: dict[str, tuple[Check, int, float | None]] = {
-        metric.name: (
-            lambda weights: metric.compute(replace(pooled, weights=weights)),
-            metric.sign,
-            promised[metric.name],
-        ),
-        "coverage": (
-            lambda weights: replace(pooled, weights=weights).mean(covered),
-            1,
-            DEFAULT_CONFIDENCE,
-        ),
+        each.name: (each.compute, each.sign, promised[each.name]) for each in metrics
     }
+    checks["coverage"] = (lambda outcomes: outcomes.mean(covered), 1, DEFAULT_CONFIDENCE)
     if table.ordered:
         checks["hazard_recall"] = (
-            lambda weights: recall(replace(pooled, weights=weights))[:, -1],
+            lambda outcomes: recall(outcomes)[:, -1],
             1,
             promised["per_class"][table.classes[-1]]["recall"],
         )
     is_new = np.arange(len(actual)) < len(new.actual)
-    values = _permuted([check for check, _, _ in checks.values()], is_new, model.recipe.seed)
+    values = _permuted(
+        [check for check, _, _ in checks.values()], pooled, is_new, model.recipe.seed
+    )
     p_values = _adjusted_p_values(values * [sign for _, sign, _ in checks.values()])
     found = [None if np.isnan(value) else value for value in values[0].tolist()]
     return [
@@ -154,15 +154,23 @@ def _compare(run: Run, model: StoredModel, known: HeldOut, new: HeldOut) -> list
     ]
 
 
-def _permuted(checks: Sequence[Check], is_new: np.ndarray, seed: int) -> np.ndarray:
+def _permuted(
+    checks: Sequence[Check], pooled: Outcomes, is_new: np.ndarray, seed: int
+) -> np.ndarray:
     """Each check on the new rows, and below that on random sets of as many of the pooled rows."""
-    random = np.random.default_rng(Seeds(seed).of("verify"))
-    values = [np.column_stack([check(is_new[None].astype(float)) for check in checks])]
-    step = max(1, PIECE_CELLS // len(is_new))
+
+    def scored(chosen: np.ndarray) -> np.ndarray:
+        outcomes = replace(pooled, weights=chosen.astype(float))
+        return np.column_stack([check(outcomes) for check in checks])
+
+    random, step = (
+        np.random.default_rng(Seeds(seed).of("verify")),
+        max(1, PIECE_CELLS // len(is_new)),
+    )
+    values = [scored(is_new[None])]
     for start in range(0, PERMUTATIONS, step):
-        weights = np.tile(is_new.astype(float), (min(step, PERMUTATIONS - start), 1))
-        weights = random.permuted(weights, axis=1)
-        values.append(np.column_stack([check(weights) for check in checks]))
+        copies = np.tile(is_new, (min(step, PERMUTATIONS - start), 1))
+        values.append(scored(random.permuted(copies, axis=1)))
     return np.vstack(values)
 
 

@@ -77,6 +77,9 @@ def test_two_inputs_reach_the_best_of_a_dense_grid(stope):
 def test_it_stays_within_the_range_the_limits_and_the_cases(study, stope):
     asked = {"maximize": "span", "risk": 0.999, "values": {"q": 15}, "model": "index"}
     assert stope.solve({"span": (3, 9)}, **asked)["bounded_by"] == ["range"]
+    peak = stope.solve("span", **asked | {"maximize": "-(span - 4)^2", "risk": 0.5})
+    assert peak["bounded_by"] == ["objective"]
+    assert peak["inputs"]["span"] == pytest.approx(4, abs=0.01)
     wide = stope.solve({"span": (3, 90)}, **asked)
     assert wide["bounded_by"] == ["cases"] and wide["objective"] <= stopes().span.max()
     # The cases lie along a diagonal, and the model would allow any corner.

@@ -48,7 +48,7 @@ def test_missed_hazards_are_counted_with_the_runs_own_labels(geoml, study, tmp_p
     harsher = new.assign(y=new.y.replace({"M": "4", "L": "4"}))
     found, called = run.verify(harsher), run.predict(new).predicted[new.y != "N"]
     assert found["hazards"] == {"grade": "H", "cases": len(called), "missed": (called != "H").sum()}
-    assert found["checks"][2]["name"] == "hazard_recall" and found["checks"][2]["worse"]
+    assert found["checks"][-1]["name"] == "hazard_recall" and found["checks"][-1]["worse"]
     for table, message in [(new.assign(y="severe"), "severe"), (new.drop(columns="y"), "'y'")]:
         table.to_csv(tmp_path / "new.csv", index=False)
         result = geoml("verify", run.folder, tmp_path / "new.csv")

@@ -122,7 +122,7 @@ def _draw_curves(
     """A chart with one axis. Grades have a row of markers each, under any curves."""
     axes, classes, y = panel.axes, results.classes, results.table.y
     if not classes:
-        panel.dots(x, y, Message("figures.measured_case"), color=colours.GREY, zorder=3)
+        panel.dots(x, y, Message("chart.case"), color=colours.GREY, zorder=3)
         panel.line(
             chart.x, chart.surface[0], Message("profile.predicted"), color=colours.BLUE, lw=1.8
         )

@@ -35,7 +35,8 @@ def plot(about: About, rows: pd.DataFrame) -> Plot:
     Grades are indices, with `set_<index>` and perhaps `chance`. Values have `lower` and `upper`.
     """
     draw = partial(_draw, about, _as_stretches(rows))
-    return Plot("profile", about.title, draw, about.place_label, about.target_label, SIZE)
+    label = "" if about.classes else about.target_label
+    return Plot("profile", about.title, draw, about.place_label, label, SIZE)
 
 
 def _as_stretches(rows: pd.DataFrame) -> pd.DataFrame:
@@ -101,13 +102,15 @@ def _draw_grades(about: About, rows: pd.DataFrame, panel: Panel) -> None:
     share = 1 - CHANCE_HEIGHT - GAP if about.hazard else 1
     panel.axes.set_ylim(-0.8, -0.8 + (count + 0.3) / share)
     panel.axes.spines["left"].set_bounds(-0.8, count - 0.5)
-    panel.axes.yaxis.label.set_y(share / 2)
     panel.add_to_legend(Patch(fc=colours.GREY), Message("profile.predicted"))
     panel.add_to_legend(Patch(fc=colours.PALE), Message("profile.set", confidence=about.confidence))
 
 
 def _draw_chance(about: About, rows: pd.DataFrame, panel: Panel) -> None:
     axes = panel.figure.add_axes((0, 1 - CHANCE_HEIGHT, 1, CHANCE_HEIGHT))
+    # Grey where nothing is predicted, which must not pass for a chance of zero.
+    axes.set_facecolor(colours.PALE)
+    _blocks(axes, rows, 0, 1, fc="white")
     _blocks(axes, rows, 0, rows.chance, fc=colours.ramp(len(about.classes))[-1])
     axes.set(xlim=panel.axes.get_xlim(), ylim=(0, 1), xticks=[], yticks=[0, 0.5, 1])
     axes.set_ylabel(f"P({panel.fit_name(about.hazard, 14)})")
