@@ -102,24 +102,16 @@ def _range(text: str) -> tuple[str, tuple[float | None, float | None]]:
 
 
 def _in_words(solver: "Solver", answer: dict[str, Any]) -> Iterator[str]:
-    from geoml_cli.queries.hazard import hazard_name
     from geoml_cli.queries.past_cases import case_text
 
     if not answer["found"]:
         yield Message("solve.none", reason=answer["reason"])
         return
-    prediction, table, objective = answer["prediction"], solver.model.table, solver.objective
+    prediction, objective = answer["prediction"], solver.objective
     yield Message("solve.design", design=solver.settings(answer["inputs"]))
     if objective not in solver.ranges or len(solver.ranges) > 1:
         yield Message("solve.objective", objective=objective, value=answer["objective"])
-    if solver.grades:
-        hazard = hazard_name(table, solver.grades)
-        yield Message("solve.chance", hazard=hazard, chance=prediction["risk"], risk=solver.risk)
-    else:
-        ends = {key: prediction[key] for key in ("predicted", "lower", "upper")}
-        yield Message(
-            "solve.value", target=table.target, confidence=solver.question.confidence, **ends
-        )
+    yield solver.outcome(prediction)
     for cause in answer["bounded_by"]:
         yield Message(f"solve.bound_{cause}")
     if moves := answer["resampled"]:

@@ -1,1 +1,1 @@
-"""Questions to a stored model: predictions and design charts."""
+"""Questions to a stored model: predict, chart, solve, explain, verify and export."""

@@ -21,6 +21,9 @@ from geoml_cli.runs.read import Run
 from geoml_cli.tables.load import NewRows
 
 ROWS = 300
+# In characters.
+WIDTHS = {"predicted": 22, "prediction_set": 40, "caution": 95}
+TEXT_WIDTH = 110
 # Excel's limits, in characters.
 LONGEST_FORMULA, LONGEST_PROMPT = 8_192, 255
 
@@ -81,8 +84,9 @@ def _write_cases(book: Workbook, calculation: Calculation) -> None:
         sheet.write_string(
             0, at, column.header, book.add_format(style | {"bold": True, "bottom": 2})
         )
-        width = 60 if column.header == "caution" else max(14, len(column.header) + 3)
-        sheet.set_column(at, at, width)
+        sheet.set_column(at, at, WIDTHS.get(column.header, max(14, len(column.header) + 3)))
+        if column.header.startswith("score_") and at > inputs:
+            style = style | {"num_format": "0.000"}
         cell_format = book.add_format(style)
         for row in range(1, ROWS + 1):
             if column.formula:
@@ -103,9 +107,10 @@ def _write_cases(book: Workbook, calculation: Calculation) -> None:
 def _write_lines(book: Workbook, name: str, lines: list[Any]) -> None:
     sheet = book.add_worksheet(name)
     wrapped = book.add_format({"text_wrap": True, "align": "left", "valign": "top"})
-    sheet.set_column(0, 0, 32, book.add_format({"bold": True, "valign": "top"}))
-    sheet.set_column(1, 1, 100, wrapped)
+    sheet.set_column(0, 0, 45, book.add_format({"bold": True, "valign": "top"}))
+    sheet.set_column(1, 1, TEXT_WIDTH, wrapped)
     for row, line in enumerate(lines):
+        sheet.set_row(row, 15 * (len(str(line[-1])) // TEXT_WIDTH + 1))
         for at, cell in enumerate(line):
             # Never `write`, which would guess that some text is a formula or a link.
             (sheet.write_string if isinstance(cell, str) else sheet.write_number)(row, at, cell)
@@ -129,6 +134,8 @@ def _about(
     yield Message("export.use"), Message("export.use_text", rows=ROWS)
     yield Message("export.run"), run.folder.name
     yield Message("export.model"), f"{model.name} ({scored['type']})"
+    for line in scored.get("equation", []):
+        yield "", line
     label = Message("figures.with_unit", label=target, unit=unit) if unit else target
     yield Message("export.predicts"), label
     yield Message("export.test_score", metric=metric), tables.with_interval(scored, metric)
