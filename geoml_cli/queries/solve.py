@@ -1,0 +1,172 @@
+"""The design question: how far may some inputs go before the risk is too high?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from geoml_cli.errors import InputError
+from geoml_cli.messages import Message
+from geoml_cli.progress import SILENT, Progress
+from geoml_cli.queries import hazard
+from geoml_cli.queries.design_case import DesignCase, no_design
+from geoml_cli.queries.design_search import FIRST_SIDE
+from geoml_cli.queries.forecast import DRAWS
+from geoml_cli.queries.rows import find_name, open_columns, require_name
+from geoml_cli.queries.stored_model import StoredModel, read_blocks
+from geoml_cli.runs.read import Run
+from geoml_cli.tables import summary_rows
+
+DEFAULT_RISK = 0.1
+# A range whose ends differ by more than this factor is searched on a logarithmic scale.
+WIDE_RANGE = 20
+
+
+@dataclass(frozen=True)
+class Question:
+    """The options of `geoml solve`. An end of None in `vary` is that of the cases."""
+
+    vary: Mapping[str, tuple[float | None, float | None]]
+    maximize: str | None = None
+    minimize: str | None = None
+    risk: float | None = None
+    grade: object = None
+    at_most: float | None = None
+    at_least: float | None = None
+    confidence: float = 0.9
+    nearest: int = 3
+    draws: int = DRAWS
+
+
+@dataclass(frozen=True)
+class Range:
+    """Where one input is searched, and what set each end: `cases`, `limits` or `range`."""
+
+    low: float
+    high: float
+    causes: tuple[str, str]
+
+    def at(self, places: np.ndarray) -> np.ndarray:
+        """The values from 0 to 1 along it, rounded so that what is printed is what was tried."""
+        if self.low > 0 and self.high > WIDE_RANGE * self.low:
+            values = self.low * (self.high / self.low) ** places
+        else:
+            values = self.low + (self.high - self.low) * places
+        return np.clip([float(f"{value:g}") for value in values.tolist()], self.low, self.high)
+
+
+class Solver:
+    """Answers one question for any values of the inputs that do not vary."""
+
+    def __init__(self, run: Run, model: StoredModel, question: Question) -> None:
+        self.run, self.model, self.question = run, model, question
+        if (question.maximize is None) == (question.minimize is None):
+            raise InputError("solve.one_objective")
+        self.objective = question.maximize or question.minimize or ""
+        self.sign = 1 if question.maximize else -1
+        self.grades, self.lowest, self.highest = self._requirement()
+        names = dict.fromkeys([*model.inputs, *model.used_features])
+        numeric = [name for name in names if name not in model.table.categories]
+        varied = {require_name(model, n, numeric, "--vary"): e for n, e in question.vary.items()}
+        if not 0 < len(varied) <= max(FIRST_SIDE) or len(varied) < len(question.vary):
+            raise InputError("solve.vary_count", most=max(FIRST_SIDE))
+        self.ranges = {name: self._range(name, *ends) for name, ends in varied.items()}
+        self.blocks = read_blocks(run, model.table)
+        # What the user must know of the model, gathered as cases are solved.
+        self.warnings: dict[str, None] = {}
+        recipe = model.recipe
+        reweighted = recipe.preprocess.oversample != "none" or recipe.params.get("class_weight")
+        if self.grades and reweighted and not recipe.decision.calibration:
+            self.warnings[Message("solve.reweighted", model=model.name)] = None
+
+    def _requirement(self) -> tuple[list[int], float, float]:
+        """The hazard's grades, and the bounds on the value or on the hazard's log-odds."""
+        asked, table = self.question, self.model.table
+        if table.classes:
+            if asked.at_most is not None or asked.at_least is not None:
+                raise InputError("solve.bounds_for_grades")
+            if not 0 < self.risk < 1:
+                raise InputError("solve.bad_risk", risk=self.risk)
+            hazard.require_probabilities(self.model)
+            return hazard.hazard_grades(table, asked.grade), -np.inf, logit(self.risk)
+        lowest = -np.inf if asked.at_least is None else asked.at_least
+        highest = np.inf if asked.at_most is None else asked.at_most
+        bounded = lowest < highest and np.isfinite([lowest, highest]).any()
+        if not bounded or asked.risk is not None or asked.grade is not None:
+            raise InputError("solve.bounds_for_values", target=table.target)
+        return [], lowest, highest
+
+    @property
+    def risk(self) -> float:
+        return DEFAULT_RISK if self.question.risk is None else self.question.risk
+
+    def _range(self, name: str, low: float | None, high: float | None) -> Range:
+        past, limits = self.model.past_values(name), self.model.limits(name)
+        lows = {"range": -np.inf if low is None else low, "limits": limits[0]}
+        highs = {"range": np.inf if high is None else high, "limits": limits[1]}
+        lows["cases"], highs["cases"] = np.fmin.reduce(past), np.fmax.reduce(past)
+        causes = max(lows, key=lows.__getitem__), min(highs, key=highs.__getitem__)
+        low, high = float(lows[causes[0]]), float(highs[causes[1]])
+        if not low < high:
+            raise InputError("solve.empty_range", name=name, low=lows["cases"], high=highs["cases"])
+        return Range(low, high, causes)
+
+    def settings(self, design: Mapping[str, float]) -> list[str]:
+        """Each varied input's value, with its unit."""
+        units = self.model.data.units
+        return [f"{name} = {design[name]:g} {units.get(name, '')}".strip() for name in self.ranges]
+
+    def outcome(self, prediction: Mapping[str, Any]) -> str:
+        """A sentence on what is predicted at a design."""
+        table, confidence = self.model.table, self.question.confidence
+        if self.grades:
+            name = hazard.hazard_name(table, self.grades)
+            return Message("solve.chance", hazard=name, chance=prediction["risk"], risk=self.risk)
+        ends = {key: prediction[key] for key in ("predicted", "lower", "upper")}
+        return Message("solve.value", target=table.target, confidence=confidence, **ends)
+
+    def solve(self, values: Mapping[str, Any], spread: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """The answer as `--json` prints it. `spread` holds standard deviations by input."""
+        for typed in values:
+            if name := find_name(self.model, typed, self.ranges):
+                raise InputError("solve.varied_and_fixed", name=name)
+        return DesignCase(self, values, spread).answer()
+
+    def solve_table(
+        self,
+        source: Path | pd.DataFrame,
+        values: Mapping[str, Any],
+        spread: Mapping[str, Any],
+        overrides: Sequence[str] = (),
+        progress: Progress = SILENT,
+    ) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
+        """Each row's cells and answer. The table gives what neither varies nor is in `values`."""
+        model, columns = self.model, open_columns(self.run, self.model, source, overrides)
+        names = dict.fromkeys(s for name in model.used_features for s in columns.sources(name))
+        typed = {find_name(model, name, names) for name in values}
+        fixed = [name for name in names if name not in self.ranges and name not in typed]
+        for name in fixed:
+            columns.require(name, None)
+        labels = [label for levels in model.table.categories.values() for label in levels]
+        refused = summary_rows.find_among_new_rows(columns, labels)
+        self.warnings |= dict.fromkeys(columns.sheet.skipped)
+        rows = np.delete(np.arange(len(columns.sheet)), list(refused))
+        given = {
+            name: columns.texts(name, rows)
+            if name in model.table.categories
+            else [repr(v).replace("nan", "") for v in columns.numbers(name, rows).tolist()]
+            for name in fixed
+        }
+        cases = iter(pd.DataFrame(given, index=rows).to_dict("index").values())
+        progress.start(Message("queries.answering", rows=len(columns.sheet)), len(columns.sheet))
+        for row, cells in enumerate(columns.sheet.cells.to_numpy().tolist()):
+            if row in refused:
+                answer = no_design(refused[row])
+            else:
+                answer = self.solve(next(cases) | dict(values), spread)
+            yield dict(zip(columns.headers, cells, strict=True)), answer
+            progress.advance()
