@@ -9,9 +9,11 @@ from benchmarks import (
     against_skll,
     commands,
     coverage,
+    design,
     matrix,
     optimisers,
     promises,
+    queries,
     studies,
     swarms,
 )
@@ -29,6 +31,8 @@ PARTS = {
     "intervals": promises.main,
     "coverage": coverage.main,
     "skll": against_skll.main,
+    "queries": queries.main,
+    "design": design.main,
 }
 
 if __name__ == "__main__":

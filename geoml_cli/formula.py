@@ -67,6 +67,12 @@ def names_in(expression: str) -> list[str]:
     return list(dict.fromkeys(_Formula(expression).columns.values()))
 
 
+def parsed(expression: str) -> tuple[ast.expr, dict[str, str]]:
+    """The checked syntax tree, and the column behind each of its identifiers."""
+    formula = _Formula(expression)
+    return formula.tree, formula.columns
+
+
 def with_constants(expression: str, columns: Collection[str]) -> str:
     """The formula with the number in place of `pi`, unless the training table has that column."""
     resolved = renamed(expression, {"pi": repr(np.pi)})

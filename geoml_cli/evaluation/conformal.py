@@ -6,12 +6,14 @@ sites, every site counts once (Lee, Barber and Willett 2023), as a new site is o
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from geoml_cli.evaluation.outcomes import Prediction
 
 DEFAULT_CONFIDENCE = 0.9
+TIE_BREAK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -79,66 +81,81 @@ def _nonconformity(scores: np.ndarray, ordered: bool) -> np.ndarray:
     grades, lead = np.arange(scores.shape[1]), scores - scores.min(axis=1, keepdims=True)
     mean = (lead * grades).sum(axis=1) / np.maximum(lead.sum(axis=1), 1e-300)
     distance = np.abs(grades - mean[:, None]) if ordered else 0
-    return 1e-9 * distance - scores
+    return TIE_BREAK * distance - scores
+
+
+def class_bounds(known: HeldOut, confidence: float, ordered: bool) -> list[float]:
+    """For each class, the greatest nonconformity at which it is in a row's set."""
+    bounds = []
+    for grade in range(known.prediction.class_scores.shape[1]):
+        members = known.take(known.actual == grade)
+        misfit = _nonconformity(members.prediction.class_scores, ordered)[:, grade]
+        bounds.append(upper_bound(misfit, confidence, members.sites))
+    return bounds
 
 
 def prediction_sets(
     known: HeldOut, new: Prediction, confidence: float, ordered: bool
 ) -> np.ndarray:
-    """Rows by classes: whether the class is in the row's set. The predicted class always is."""
-    bounds = []
-    for grade in range(new.class_scores.shape[1]):
-        members = known.take(known.actual == grade)
-        misfit = _nonconformity(members.prediction.class_scores, ordered)[:, grade]
-        bounds.append(upper_bound(misfit, confidence, members.sites))
-    inside = _nonconformity(new.class_scores, ordered) <= bounds
-    inside[np.arange(len(inside)), new.predicted] = True
+    """Rows by classes: whether the class is in the row's set."""
+    inside = _nonconformity(new.class_scores, ordered) <= class_bounds(known, confidence, ordered)
+    return completed_sets(inside, new.predicted, ordered)
+
+
+def completed_sets(inside: np.ndarray, predicted: np.ndarray, ordered: bool) -> np.ndarray:
+    """The sets with each row's predicted class, and without gaps between ordered grades."""
+    inside[np.arange(len(inside)), predicted] = True
     if ordered:
         # A grade between two that are possible cannot be ruled out.
         return (inside.cumsum(axis=1) > 0) & (inside[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
     return inside
 
 
-def prediction_intervals(
-    known: HeldOut, predicted: np.ndarray, confidence: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lower and upper ends. A quantity that never changed sign keeps its sign."""
+class IntervalScale(NamedTuple):
+    """Half an interval's width: in the target's unit if `sign` is 0, else on a stretched scale."""
+
+    half: float
+    sign: int = 0
+    least: float = 0.0
+    shift: float = 0.0
+    knee: float = 0.0
+
+
+def interval_scale(known: HeldOut, confidence: float) -> IntervalScale:
+    """For a quantity of one sign, it takes the scale on which the past errors are most even."""
     actual, past = known.actual, known.prediction.predicted
     sign = sign_of(actual)
     if sign == 0:
-        half = _error_bound(np.abs(past - actual), confidence, known.sites)
-        return predicted - half, predicted + half
-    ends = _positive_intervals(
-        sign * actual, sign * past, sign * predicted, confidence, known.sites
-    )
-    return ends if sign > 0 else (-ends[1], -ends[0])
-
-
-def sign_of(values: np.ndarray) -> int:
-    """1 if the values are all positive or zero, -1 if all negative or zero, else 0."""
-    return int((values > 0).any()) - int((values < 0).any())
-
-
-def _positive_intervals(
-    actual: np.ndarray,
-    past: np.ndarray,
-    predicted: np.ndarray,
-    confidence: float,
-    sites: np.ndarray | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Intervals that are symmetric on the scale where the past errors are most even."""
+        return IntervalScale(_error_bound(np.abs(past - actual), confidence, known.sites))
+    actual, past = sign * actual, sign * past
     least = actual.min()
     # A quantity that can be zero is shifted, since the scale is logarithmic near zero.
     shift = actual[actual > 0].min() if least == 0 else 0.0
     actual, past = actual + shift, np.maximum(past, least) + shift
     knees = np.geomspace(actual.min(), 10 * actual.max(), 12)
     knee = max(knees, key=lambda knee: _evenness(actual, past, knee))
-    half = _error_bound(np.abs(_stretch(past, knee) - _stretch(actual, knee)), confidence, sites)
-    centre = _stretch(np.maximum(predicted, least) + shift, knee)
+    errors = np.abs(_stretch(past, knee) - _stretch(actual, knee))
+    return IntervalScale(_error_bound(errors, confidence, known.sites), sign, least, shift, knee)
+
+
+def prediction_intervals(
+    known: HeldOut, predicted: np.ndarray, confidence: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper ends. A quantity that never changed sign keeps its sign."""
+    half, sign, least, shift, knee = interval_scale(known, confidence)
+    if sign == 0:
+        return predicted - half, predicted + half
+    size = sign * predicted
+    centre = _stretch(np.maximum(size, least) + shift, knee)
     lower, upper = (knee * np.logaddexp(0, end) - shift for end in (centre - half, centre + half))
     # A prediction below every case is still inside its own interval.
-    lower = np.where(predicted > 0, np.minimum(lower, predicted), lower)
-    return np.maximum(lower, least / 1e6), upper
+    lower = np.maximum(np.where(size > 0, np.minimum(lower, size), lower), least / 1e6)
+    return (lower, upper) if sign > 0 else (-upper, -lower)
+
+
+def sign_of(values: np.ndarray) -> int:
+    """1 if the values are all positive or zero, -1 if all negative or zero, else 0."""
+    return int((values > 0).any()) - int((values < 0).any())
 
 
 def _stretch(values: np.ndarray, knee: float) -> np.ndarray:

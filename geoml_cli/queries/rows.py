@@ -16,11 +16,10 @@ from geoml_cli.errors import InputError
 from geoml_cli.fitting.typical import typical_value
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.runs.read import Run
-from geoml_cli.tables.columns import Columns, wanted_headers
+from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.load import NewRows, load_new_rows, new_rows_from_values
+from geoml_cli.tables.new_rows import open_new_file
 from geoml_cli.tables.read.cells import Names
-from geoml_cli.tables.read.grid import Origin, open_frame, read_file
-from geoml_cli.tables.read.sheet import read_sheet
 from geoml_cli.text import suggestion
 
 Source: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
@@ -62,17 +61,14 @@ def read_rows(
     The other features get a typical value. An uncertain typed value is read as its centre.
     """
     table, features = model.table, list(features or model.used_features)
-    # The others keep their headers, so that a column `H` is not taken for a feature `h`.
-    headers = {name: name for name in table.features if name not in features} | model.data.columns
-    data = model.data.model_copy(update={"features": features, "columns": headers})
-    impute = model.recipe.accepts_gaps
+    data, impute = model.data, model.recipe.accepts_gaps
     if isinstance(source, Mapping):
         centres = {
             typed: _centre_and_spread(model, typed, value)[0]
             for typed, value in source.items()
             if not _is_unused(model, typed)
         }
-        rows = new_rows_from_values(data, centres, table.categories, impute=impute)
+        rows = new_rows_from_values(data, centres, table.categories, impute=impute, used=features)
         rows = replace(rows, header=list(source), cells=[list(map(str, source.values()))])
     else:
         rows = load_new_rows(
@@ -82,27 +78,23 @@ def read_rows(
             impute=impute,
             decimal_commas=run.data["decimal_commas"],
             frame=None if isinstance(source, Path) else source,
+            used=features,
         )
-    columns = dict(zip(features, rows.X.T, strict=True))
-    for name, cases in zip(table.features, model.cases.T, strict=True):
-        if name not in columns:
-            columns[name] = np.full(len(rows.X), typical_value(cases, name in table.categories))
-    return replace(rows, X=np.column_stack([columns[name] for name in table.features]))
+    for at, name in enumerate(table.features):
+        if name not in features:
+            rows.X[:, at] = typical_value(model.cases[:, at], name in table.categories)
+    return rows
 
 
 def open_columns(
     run: Run, model: StoredModel, source: Path | pd.DataFrame, overrides: Sequence[str]
 ) -> Columns:
     """A table's columns by the run's names, for questions that need others than the features."""
-    data = model.data
-    reading = _reading(data, source, overrides)
-    if isinstance(source, Path):
-        content, origin = read_file(source, "TABLE"), Origin(str(source), reading)
-    else:
-        content, origin = open_frame(source, data, reading)
-    wanted = wanted_headers(data.features, data.derive, data.columns, reading.columns)
-    sheet = read_sheet(content, origin, wanted)
-    return Columns(sheet, data, main=False, decimal_commas=run.data["decimal_commas"])
+    reading, frame = (
+        _reading(model.data, source, overrides),
+        None if isinstance(source, Path) else source,
+    )
+    return open_new_file(model.data, reading, run.data["decimal_commas"], frame)
 
 
 def spreads_in(model: StoredModel, source: Source, sizes: Mapping[str, Any]) -> dict[str, Spread]:

@@ -38,6 +38,21 @@ class NewRows:
     refused: dict[int, Message] = field(default_factory=dict)
 
 
+def open_new_file(
+    data: Data, reading: Reading, decimal_commas: bool, frame: pd.DataFrame | None
+) -> Columns:
+    """The columns of the file of `reading`, or else of `frame`, by the training table's names."""
+    if frame is None:
+        path = Path(reading.path or "")
+        content, origin = read_file(path, "TABLE"), Origin(str(path), reading)
+    else:
+        content, origin = open_frame(frame, data, reading)
+    wanted = wanted_headers(data.features, data.derive, data.columns, reading.columns)
+    return Columns(
+        read_sheet(content, origin, wanted), data, main=False, decimal_commas=decimal_commas
+    )
+
+
 def load_new_rows(
     data: Data,
     reading: Reading,
@@ -53,14 +68,7 @@ def load_new_rows(
     `data.derive` and `decimal_commas` are those of the training table's `Loaded`. Only the features
     that the model has `used` are read, by default all. The others are NaN.
     """
-    if frame is None:
-        path = Path(reading.path or "")
-        content, origin = read_file(path, "TABLE"), Origin(str(path), reading)
-    else:
-        content, origin = open_frame(frame, data, reading)
-    wanted = wanted_headers(data.features, data.derive, data.columns, reading.columns)
-    sheet = read_sheet(content, origin, wanted)
-    columns = Columns(sheet, data, main=False, decimal_commas=decimal_commas)
+    columns = open_new_file(data, reading, decimal_commas, frame)
     needed = _only(data, used)
     _require_features(columns, needed)
     known = [label for labels in categories.values() for label in labels]
