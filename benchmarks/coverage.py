@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import tables
 from benchmarks.measure import geoml_run, header, row
 
-SPLITS = 20
+SPLITS = 12
 MODELS = {kind: {"type": kind} for kind in ("auto", "random_forest", "linear")}
 BY_GRADE = ("rockburst_zhou2016", "stope_mathews", "seismic_bumps")
 

@@ -7,6 +7,7 @@ data:
   id: blast_id
   features: [S_over_B, H_over_B, B_over_D, T_over_B, Pf_kg_m3, XB_m, E_GPa]
 split: {method: kfold, folds: 5, repeats: 1}
+explain: [pso_xgboost]
 models:
   baseline: {type: baseline}
   xgboost: {type: xgboost}

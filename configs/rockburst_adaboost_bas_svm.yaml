@@ -44,3 +44,8 @@ models:
     curves:
       n_estimators: [50]
       learning_rate: *rates
+  # The empirical criteria that the models must beat.
+  russenes: {type: criterion, params: {name: russenes}}
+  wang_stress: {type: criterion, params: {name: wang_stress}}
+  wang_brittleness: {type: criterion, params: {name: wang_brittleness}}
+  wang_energy: {type: criterion, params: {name: wang_energy}}

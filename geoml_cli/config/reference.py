@@ -12,7 +12,7 @@ from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Param, spell
 from geoml_cli.section import Section
 
-_JSON_TYPES = {int: "integer", float: "number", str: "string", list: "array"}
+_JSON_TYPES = {int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 
 
 def one_line(text: str | None) -> str:

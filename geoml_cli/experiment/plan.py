@@ -19,6 +19,7 @@ from geoml_cli.config.resolve import (
 from geoml_cli.config.schema import Config, KFold, LeaveOneOut, TestFile
 from geoml_cli.errors import ConfigKeyError
 from geoml_cli.evaluation.metrics import headline_metric
+from geoml_cli.experiment.criteria import with_criterion_features
 from geoml_cli.experiment.feasibility import check_feasible
 from geoml_cli.experiment.gates import check_gates
 from geoml_cli.experiment.range_notes import range_notes
@@ -103,7 +104,7 @@ def make_plan(given: LoadedConfig, frame: pd.DataFrame | None = None) -> Plan:
         folded = isinstance(given.config.split, KFold | LeaveOneOut)
         final = Split.of_all(table) if folded else splits[0]
         headline = headline_metric(table.y[final.train], len(table.classes), table.ordered)
-        config = resolve(given.config, problem_of(table), headline)
+        config = resolve(with_criterion_features(given.config), problem_of(table), headline)
         _refuse_hidden_pi(config, loaded)
         check_encodable([config.name, *config.models, *table.features])
         check_gates(config, table)

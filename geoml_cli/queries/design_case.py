@@ -1,6 +1,7 @@
 """Solves a design question for one set of fixed values, and says what the answer rests on."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,7 +46,11 @@ class DesignCase:
 
     def _predictor(self, design: Mapping[str, float]) -> Predictor:
         run, asked = self.solver.run, self.solver.question
-        rows = read_rows(run, self.model, dict(design) | self.values)
+        # The search keeps to the limits of derived columns, which the first guess may well break.
+        data = self.model.data
+        limits = {name: ends for name, ends in data.limits.items() if name not in data.derive}
+        model = replace(self.model, data=data.model_copy(update={"limits": limits}))
+        rows = read_rows(run, model, dict(design) | self.values)
         return Predictor(
             run, self.model, rows, asked.confidence, 0, True, self.spreads, asked.draws
         )

@@ -55,12 +55,17 @@ _SITES = (
 )
 _NAMING = "id|name|no|nr|number|code|data|of|the|case|collection|original|test|event"
 
-# How a hazard moves as a standard index grows.
-_ROCKBURST_INDICES = {
+STRESS_RATIO = (
     r"scf|stress (ratio|coefficient|concentration( factor)?)|(σ|sigma) ?(θ|theta) (σ|sigma) ?c"
-    r"|应力(比|系数|集中系数)|应力强度比": "increasing",
-    r"w ?et|elastic (strain )?energy index|弹性(应变|变形)?能量?指数( ?wet)?": "increasing",
-}
+    r"|应力(比|系数|集中系数)|应力强度比"
+)
+BRITTLENESS = (
+    r"b1|brittleness( (index|ratio|coefficient))?|(σ|sigma) ?c (σ|sigma) ?t|脆性(系数|指数)"
+)
+WET = r"w ?et|elastic (strain )?energy index|弹性(应变|变形)?能量?指数( ?wet)?"
+
+# How a hazard moves as a standard index grows.
+_ROCKBURST_INDICES = {STRESS_RATIO: "increasing", WET: "increasing"}
 _OPENING_INDICES = {r"span|hr|hydraulic radius|跨度|水力半径": "increasing"}
 _ROCK_MASS_INDICES = {
     r"rmr ?(76|89)?|rock mass rating|(modified )?stability number( n)?|稳定数": "decreasing"

@@ -78,6 +78,14 @@ def test_the_methods_run_on_real_tables(name, cases, run_config):
     assert max(model["test"]["auc_macro"] for model in metrics(run)["models"].values()) > 0.7
 
 
+def test_the_stack_beats_the_criteria_on_the_real_rockbursts(cases, run_config):
+    table = ["data.dataset=null", f"data.path={cases}/rockburst_zhou2016.csv", "split.repeats=1"]
+    config = ROOT / "configs/catalogue/rockburst_stack.yaml"
+    models = metrics(run_config(config, *options(*table, "models.svm.tune=null")))["models"]
+    assert models["wang_energy"]["test"]["accuracy"] == pytest.approx(126 / 246)
+    assert models["stack"]["test"]["accuracy"] > 0.57
+
+
 def test_the_blasting_methods_predict_the_published_hold_out(cases, run_config):
     features = "[S_over_B, H_over_B, B_over_D, T_over_B, Pf_kg_m3, XB_m, E_GPa]"
     data = f"data={{path: '{cases}/blast_fragmentation.csv', target: x50_m, features: {features}}}"

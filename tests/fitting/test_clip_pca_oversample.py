@@ -13,7 +13,7 @@ from geoml_cli.config.preprocess_schema import Preprocess
 from geoml_cli.fitting.prepared import Prepared
 from geoml_cli.fitting.preprocessor import Preprocessor
 from geoml_cli.models.training_rows import TrainingRows
-from geoml_cli.report.methods import methods
+from geoml_cli.report.methods import References, methods
 from geoml_cli.report.results import RunResults
 from geoml_cli.runs.find import open_run
 from tests.support import FEATURES, arrays, graded, measured, metrics, predictions, read, sides
@@ -32,7 +32,7 @@ def test_a_run_equals_scikit_learns_pipeline_and_says_what_it_did(pca, wording, 
     expected = plain.predict(test[FEATURES])
     np.testing.assert_allclose(predictions(run, "m", "test").predicted, expected)
     np.testing.assert_allclose(geoml_cli.open_run(run).estimator().predict(test), expected)
-    text = methods(RunResults(open_run(str(run), run.parent)))[0]
+    text = methods(RunResults(open_run(str(run), run.parent)), References())[0]
     assert wording in text and "percentiles 10 and 90" in text
 
 

@@ -109,7 +109,7 @@ LEARNERS = [
     (m.type, task)
     for m in declared().values()
     for task in m.tasks
-    if not (m.reference or m.by_name)
+    if not (m.reference or m.by_name or m.type == "stack")
 ]
 
 

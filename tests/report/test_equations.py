@@ -60,7 +60,7 @@ def test_the_terminal_prints_each_entry(results, capsys):
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert {LAW, "m K 0.21 [0.18, 0.25]", "m b_a -123.5 n/a", "<north> 12 0.500"} <= set(lines)
     assert "m: weights forest 75%, index 25%" in lines
-    assert "m moves against data.monotone at 0.04% of cases." in lines
+    assert "m moves against data.monotone in 0.04% of the steps tried." in lines
     assert "at a site not in the table" in " ".join(lines)
 
 

@@ -55,7 +55,12 @@ MODELS = [
         estimator,
         {
             "name": Param("A published rockburst criterion.", None, words=(None, *PUBLISHED)),
-            "feature": Param("The feature that holds the index.", None, str, (None,)),
+            "feature": Param(
+                "The feature that holds the index; null finds a published one by its usual names.",
+                None,
+                str,
+                (None,),
+            ),
             "bounds": Param("Your own bounds, from the mildest grade.", None, list, (None,)),
             "falling": Param(
                 "With one bound: lower values are the more severe.", False, words=(True, False)
