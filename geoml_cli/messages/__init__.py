@@ -2,15 +2,22 @@
 
 The code `tables.no_column` is the key `no_column` of `en/tables.toml`. Templates use the fields of
 `str.format`, and a list is joined by commas. Logic reads a message's code, never its words.
+`zh.po` translates the templates, and `scripts/update_translations.py` compiles it into `zh.mo`.
 """
 
+import gettext
 import os
 import tomllib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+Language = Literal["en", "zh"]
+LANGUAGE: ContextVar[str] = ContextVar("language", default="en")
+SEPARATOR = ", "
 FOLDER = Path(__file__).with_name("en")
 
 
@@ -19,8 +26,32 @@ def templates(topic: str) -> dict[str, str]:
     return tomllib.loads((FOLDER / f"{topic}.toml").read_text(encoding="utf-8"))
 
 
+@contextmanager
+def speaking(language: str) -> Iterator[None]:
+    """Words messages in this language for a while."""
+    token = LANGUAGE.set(language)
+    try:
+        yield
+    finally:
+        LANGUAGE.reset(token)
+
+
+@cache
+def _catalogue(language: str) -> gettext.NullTranslations:
+    if language == "en":
+        return gettext.NullTranslations()
+    with FOLDER.with_name(f"{language}.mo").open("rb") as file:
+        return gettext.GNUTranslations(file)
+
+
+def translated(text: str, code: str = "") -> str:
+    """The template of a code in the language in use, or text without one, such as help."""
+    catalogue = _catalogue(LANGUAGE.get())
+    return catalogue.pgettext(code, text) if code else text and catalogue.gettext(text)
+
+
 class Message(str):
-    """The English text, which also remembers its code and arguments for translation.
+    """Text in the language in use, which also remembers its code and arguments for translation.
 
     Joining or formatting it gives a plain string, so a longer text is a message of its own that
     takes this one as an argument. A model or tuner, which is one file, brings its own `template`.
@@ -28,25 +59,47 @@ class Message(str):
 
     code: str
     arguments: dict[str, Any]
+    language: str
 
     def __new__(cls, code: str, template: str | None = None, /, **arguments: Any) -> Self:
         topic, _, key = code.partition(".")
-        arguments = {name: _plain(value) for name, value in arguments.items()}
+        arguments = {name: reworded(_plain(value)) for name, value in arguments.items()}
         fields = {
-            name: ", ".join(map(str, value)) if isinstance(value, list) else value
+            name: translated(SEPARATOR).join(map(str, value)) if isinstance(value, list) else value
             for name, value in arguments.items()
         }
-        return cls.restore((template or templates(topic)[key]).format(**fields), code, arguments)
+        text = translated(template or templates(topic)[key], code).format(**fields)
+        return cls.restore(text, code, arguments, LANGUAGE.get())
 
     @classmethod
-    def restore(cls, text: str, code: str, arguments: dict[str, Any]) -> Self:
+    def restore(cls, text: str, code: str, arguments: dict[str, Any], language: str = "en") -> Self:
         """A message as it was stored, whatever its template says today."""
         message = str.__new__(cls, text)
-        message.code, message.arguments = code, arguments
+        message.code, message.arguments, message.language = code, arguments, language
         return message
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return Message.restore, (str(self), self.code, self.arguments)
+        return Message.restore, (str(self), self.code, self.arguments, self.language)
+
+
+def reworded(value: Any) -> Any:
+    """A message, or JSON-like data with messages in it, in the language in use."""
+    if isinstance(value, str):
+        is_foreign = isinstance(value, Message) and value.language != LANGUAGE.get()
+        return _translated_again(value) if is_foreign else value
+    if isinstance(value, dict):
+        return {key: reworded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [reworded(item) for item in value]
+    return value
+
+
+def _translated_again(message: Any) -> Message:
+    try:
+        return Message(message.code, **message.arguments)
+    except (OSError, KeyError, TypeError, ValueError):
+        # Another version stored it, with a code or arguments that no template has today.
+        return message
 
 
 def _plain(value: Any) -> Any:
@@ -74,11 +127,11 @@ def index_of(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[dict[str,
 
 
 def restore_all(value: Any, index: list[dict[str, Any]]) -> None:
-    """Turns the texts that `index_of` listed back into messages, in place."""
+    """Turns the texts that `index_of` listed back into messages, in the language in use."""
     for entry in index:
         holder = value
         for key in entry["at"][:-1]:
             holder = holder[key]
         restore_all(entry["arguments"], entry.get("messages", []))
         last = entry["at"][-1]
-        holder[last] = Message.restore(holder[last], entry["code"], entry["arguments"])
+        holder[last] = reworded(Message.restore(holder[last], entry["code"], entry["arguments"]))

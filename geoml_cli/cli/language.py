@@ -1,0 +1,82 @@
+"""Chooses the command line's language, and translates what Typer prints."""
+
+import io
+import locale
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import typer
+
+from geoml_cli.errors import InputError
+from geoml_cli.messages import Language, Message, templates, translated
+
+OPTION, SETTING = "--language", "GEOML_LANGUAGE"
+
+
+def system_language() -> str:
+    names = [os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG")]
+    # Windows sets none of those, and names its locale as in Chinese (Simplified)_China.
+    name = next(filter(None, names), None) or locale.setlocale(locale.LC_CTYPE)
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+
+
+def take_language(arguments: list[str]) -> tuple[str, list[str]]:
+    """The language to use, and the other arguments.
+
+    It is read before Typer parses them, since help and usage errors need it too.
+    """
+    source, language = SETTING, os.environ.get(SETTING) or system_language()
+    others, remaining = [], iter(arguments)
+    for argument in remaining:
+        name, equals, value = argument.partition("=")
+        if name == OPTION:
+            source, language = OPTION, value if equals else next(remaining, "")
+        elif argument == "--":
+            others += [argument, *remaining]
+        else:
+            others.append(argument)
+    if language not in get_args(Language):
+        raise InputError("usage.bad_language", source=source, found=language)
+    return language, others
+
+
+def commands_under(command: Any) -> Iterator[Any]:
+    yield command
+    for child in getattr(command, "commands", {}).values():
+        yield from commands_under(child)
+
+
+def run_translated(app: typer.Typer, arguments: list[str]) -> int:
+    """Runs a command line with help and usage errors translated, and returns its exit code."""
+    group = typer.main.get_command(app)
+    for command in commands_under(group):
+        _translate_help(command)
+    try:
+        return group.main(arguments, prog_name="geoml", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        usage_error: Any = error
+        shown = io.StringIO()
+        usage_error.show(shown)
+        sys.stderr.write(_typer_words(shown.getvalue()))
+        return usage_error.exit_code
+
+
+def _translate_help(command: Any) -> None:
+    for part in (command, *command.params):
+        part.help = translated(part.help)
+    get_help = command.get_help
+    command.get_help = lambda context: _typer_words(get_help(context))
+
+
+def _typer_words(text: str) -> str:
+    for name, template in templates("usage").items():
+        if name.startswith("typer_"):
+            key = name.removeprefix("typer_")
+            # A field matches any text, and a space may have become a line break.
+            pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+?)", re.escape(template))
+            for match in re.finditer(pattern.replace(r"\ ", r"\s+"), text):
+                text = text.replace(match[0], Message(f"usage.typer_{key}", **match.groupdict()))
+    return text
