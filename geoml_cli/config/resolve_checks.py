@@ -23,7 +23,10 @@ def check_members(model: ModelConfig, name: str, features: list[str]) -> None:
         raise ConfigKeyError(key, "resolve.set_on_members")
     if isinstance(weights, dict) and weights.keys() == set(members):
         weights = list(weights.values())
-    for place, shares in (("weights", weights), ("params.prior", model.params.get("prior"))):
+    stated = [("weights", weights), ("params.prior", model.params.get("prior"))]
+    if isinstance(priors := getattr(model.tune, "space", {}).get("prior"), list):
+        stated += [("tune.space.prior", prior) for prior in priors]
+    for place, shares in stated:
         if shares is not None and not _is_share_for_each(shares, len(members)):
             raise ConfigKeyError(f"{key}.{place}", "resolve.weights", members=members)
 

@@ -76,11 +76,13 @@ def _check_candidates(config: Config, name: str) -> None:
 
 
 def _check_log_target(study: Study, name: str) -> None:
-    table = study.table
-    scale, params = preprocess_of(study.config, name).target, study.config.models[name].params
+    table, given = study.table, study.config.models[name]
+    scale = preprocess_of(study.config, name).target
     key = where_set(study.config, name, "preprocess", "target")
-    if params.get("constants"):
-        scale = params["errors"] or stated_steps(study.config, name).target
+    if given.params.get("constants") and given.params.get("errors"):
+        scale, key = given.params["errors"], f"models.{name}.params.errors"
+    elif given.params.get("constants"):
+        scale = stated_steps(study.config, name).target
     if scale in ("log", "sqrt") and (table.classes or table.y.min() <= 0):
         raise ConfigKeyError(key, "experiment.log_target", scale=scale)
 
@@ -115,8 +117,14 @@ def _needed_folds(config: Config, name: str) -> list[Folds]:
 
 def _check_foldable(study: Study, tasks: Sequence[Split], name: str) -> None:
     select = preprocess_of(study.config, name).select
+    given = study.config.models[name]
+    # A stack learns its weights, and calibrates margins, in inner folds.
+    has_margins = study.table.classes and not all(
+        declaration_of(study.config, member).probabilities for member in given.members
+    )
     needs_folds = (
-        study.config.models[name].members
+        (given.members and given.weights is None)
+        or has_margins
         or _needed_folds(study.config, name)
         or (select and select.keep == "cv")
     )

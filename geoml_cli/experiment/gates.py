@@ -18,7 +18,7 @@ def reported_metrics(config: Config, table: Table) -> list[Metric]:
 def _paths(config: Config, table: Table) -> dict[str, tuple]:
     """Each gate's dotted name, and the keys that lead to its number."""
 
-    def within_model() -> Iterator[tuple]:
+    def within_model(name: str) -> Iterator[tuple]:
         for metric in reported_metrics(config, table):
             places = [("per_class", c) for c in table.classes] if metric.per_class else [()]
             yield from ((role, *at, metric.name) for role in ("test", "train") for at in places)
@@ -26,8 +26,12 @@ def _paths(config: Config, table: Table) -> dict[str, tuple]:
                 yield from (("intervals", metric.name, end) for end in ("low", "high"))
         yield "test", "coverage"
         yield from (("test", "per_class", grade, "coverage") for grade in table.classes)
+        if config.data.monotone:
+            yield ("reversals",)
+        constants = config.models[name].params.get("constants") or {}
+        yield from (("constants", constant) for constant in constants)
 
-    paths = [(name, *rest) for name in config.models for rest in within_model()]
+    paths = [(name, *rest) for name in config.models for rest in within_model(name)]
     return {".".join(path): path for path in paths}
 
 
@@ -42,7 +46,8 @@ def check_gates(config: Config, table: Table) -> None:
             raise ConfigKeyError(key, "experiment.unknown_gate", guess=guess)
         if gate.min is None and gate.max is None:
             raise ConfigKeyError(key, "experiment.gate_without_bound")
-        is_share = any(step in shares for step in paths[name][2:])
+        _, part, *steps = paths[name]
+        is_share = part == "reversals" or (part != "constants" and set(steps) & set(shares))
         if is_share and not all(0 <= bound <= 1 for bound in (gate.min or 0, gate.max or 0)):
             raise ConfigKeyError(key, "experiment.gate_on_share")
         if gate.min is not None and gate.max is not None and gate.min > gate.max:

@@ -47,7 +47,8 @@ def first_recipe(
     params, stated = model.defaults(table.task) | given.params, stated_steps(config, name)
     if params.get("random_state", 0) is None:
         params["random_state"] = training.seeds.of("model")
-    if params.get("constants") and params.get("errors", "") is None:
+    has_constants = params.get("constants") or "constants" in getattr(given.tune, "space", {})
+    if has_constants and params.get("errors", "") is None:
         params["errors"] = "log" if stated.target == "log" else "absolute"
     base, monotone = known[given.base] if given.base else None, monotone_of(config, name)
     weights = given.weights
@@ -119,15 +120,28 @@ def _out_of_fold_scores(
         counts = [np.bincount(strata[rows], minlength=strata.max() + 1) for _, rows in pairs]
         fewest = np.cumsum(counts, axis=0).min(axis=1)
         pairs = pairs[: np.searchsorted(fewest, ENOUGH_OUT_OF_FOLD) + 1]
-    model = recipe.model
     folds = training.inner_folds(recipe, OUT_OF_FOLD, len(pairs))
 
     def one(part: int) -> np.ndarray:
-        scores = folds[part].scores(model, recipe.fit_params)[1][0]
+        own = _selected_again(training, recipe, pairs[part][0], training.seed(OUT_OF_FOLD, part))
+        scores = folds[part].scores(own.model, own.fit_params)[1][0]
         folds[part].cache.clear()
         return scores
 
     return pooled([rows for _, rows in pairs], map_parts(one, len(pairs), training.jobs))
+
+
+def _selected_again(training: Training, recipe: Recipe, kept: np.ndarray, seed: int) -> Recipe:
+    """The recipe, with the features of any members selected on the rows at `kept` alone.
+
+    Features that were chosen with the held-out rows would make a stack's intervals too narrow.
+    """
+    members = {}
+    for name, member in recipe.members.items():
+        if member.preprocess.select:
+            member = replace(member, features=training.selected(member.preprocess, kept, seed))
+        members[name] = _selected_again(training, member, kept, seed)
+    return replace(recipe, members=members)
 
 
 def _decision_rule(

@@ -33,7 +33,7 @@ class Prepared:
         self.rows = replace(rows, y=y)
         if steps.oversample == "random":
             self.rows = replace(self.rows, sample_indices=oversampled_indices(y, seed))
-        elif steps.interpolates and len(self.present) > 1:
+        elif steps.interpolates:
             self.rows = _with_new_rows(self.rows, steps, seed)
 
     def fit(self, estimator: Any) -> tuple[Any, str]:
@@ -78,14 +78,20 @@ def _with_new_rows(rows: TrainingRows, steps: Preprocess, seed: int) -> Training
     from imblearn.over_sampling import SMOTE, BorderlineSMOTE
     from sklearn.metrics import pairwise_distances_argmin
 
-    keys = {"k_neighbors": steps.smote_neighbors, "random_state": seed}
+    counts = np.bincount(rows.y)
+    wanted = {grade: counts.max() for grade, count in enumerate(counts) if 1 < count < counts.max()}
+    if not wanted:
+        return rows
+    # The folds within a stack can have fewer rows than those that the config was checked for.
+    neighbours = min(steps.smote_neighbors, counts[list(wanted)].min() - 1)
+    keys = {"sampling_strategy": wanted, "k_neighbors": neighbours, "random_state": seed}
     if steps.oversample == "smote":
         X, y = SMOTE(**keys).fit_resample(rows.X, rows.y)
     elif steps.oversample == "borderline_smote":
         sampler = BorderlineSMOTE(m_neighbors=min(BORDER_NEIGHBOURS, len(rows.y) - 1), **keys)
         X, y = sampler.fit_resample(rows.X, rows.y)
     else:
-        X, y = _adasyn(rows.X, rows.y, steps.smote_neighbors, seed)
+        X, y = _adasyn(rows.X, rows.y, neighbours, seed)
     owners = pairwise_distances_argmin(X, rows.X)
     owners[: len(rows.y)] = np.arange(len(rows.y))
     groups, sites = (None if of is None else of[owners] for of in (rows.groups, rows.sites))

@@ -1,11 +1,11 @@
 """The methods paragraphs, worded from the record of what was run."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of
 from geoml_cli.messages import Message
+from geoml_cli.models import built_in
 from geoml_cli.models.declaration import Model, Params, spell
 from geoml_cli.report.labels import metric_name
 from geoml_cli.report.results import RunResults
@@ -47,10 +47,11 @@ class References(list[str]):
 
 def methods(results: RunResults, sources: References) -> list[str]:
     """Paragraphs on the data and splits, the models, uncertainty and software. Fills `sources`."""
-    preprocessing = _shared(results, partial(_preprocessing, sources=sources))
-    training = [*_data(results), *_split(results), *preprocessing]
+    training = [*_data(results), *_split(results), *_shared(_steps_by_model(results, sources))]
     models = [sentence for name in results.models for sentence in _model(results, name, sources)]
-    models += [Message("methods.defaults"), *_shared(results, _decision), *_monotone(results)]
+    decisions = {name: tuple(_decision(results, name)) for name in results.models}
+    models += [Message("methods.defaults"), *_median(results), *_shared(decisions)]
+    models += _monotone(results)
     uncertainty, software = list(_uncertainty(results, sources)), [_software(results, sources)]
     return [" ".join(sentences) for sentences in (training, models, uncertainty, software)]
 
@@ -89,23 +90,46 @@ def _split(results: RunResults) -> Iterator[str]:
         yield Message("methods.nested")
 
 
-def _shared(
-    results: RunResults, describe: Callable[[RunResults, str], Iterator[str]]
-) -> Iterator[str]:
+def _recipe(results: RunResults, name: str) -> dict[str, Any]:
+    return results.run.json(f"models/{name}/model.json")
+
+
+def _shared(steps_by_model: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
     """One sentence for all the models that were treated alike."""
     alike: dict[tuple[str, ...], list[str]] = {}
-    for name in results.models:
-        if steps := tuple(describe(results, name)):
+    for name, steps in steps_by_model.items():
+        if steps:
             alike.setdefault(steps, []).append(name)
     for steps, names in alike.items():
-        if len(names) == len(results.models):
+        if len(names) == len(steps_by_model):
             yield Message("methods.steps_for_all", steps="; ".join(steps))
         else:
             yield Message("methods.steps", models=listing(names, 50), steps="; ".join(steps))
 
 
-def _preprocessing(results: RunResults, name: str, sources: References) -> Iterator[str]:
-    steps = results.run.json(f"models/{name}/model.json")["preprocess"]
+def _steps_by_model(results: RunResults, sources: References) -> dict[str, tuple[str, ...]]:
+    """A stack has no steps of its own. The members of `auto` are named where theirs differ."""
+    found: dict[str, tuple[str, ...]] = {}
+    for name in results.models:
+        if results.config.models[name].members:
+            continue
+        recipe = _recipe(results, name)
+        parts = recipe["members"] or {name: recipe}
+        steps = {
+            member: tuple(_preprocessing(results, name, part["preprocess"], sources))
+            for member, part in parts.items()
+        }
+        if len(distinct := set(steps.values())) == 1:
+            found[name] = distinct.pop()
+        else:
+            for member, own in steps.items():
+                found[Message("methods.member_of", member=member, model=name)] = own
+    return found
+
+
+def _preprocessing(
+    results: RunResults, name: str, steps: dict[str, Any], sources: References
+) -> Iterator[str]:
     if steps["impute"]:
         yield Message(f"methods.impute_{steps['impute']}")
     if select := preprocess_of(results.config, name).select:
@@ -128,9 +152,15 @@ def _preprocessing(results: RunResults, name: str, sources: References) -> Itera
         yield sources.cite(step, SOURCES.get(steps["oversample"], ""))
 
 
+def _median(results: RunResults) -> Iterator[str]:
+    rules = {name: _recipe(results, name)["decision"] for name in results.models}
+    if names := [name for name, rule in rules.items() if rule.get("median") and not rule["costs"]]:
+        yield Message("methods.median", models=listing(names, 50))
+
+
 def _decision(results: RunResults, name: str) -> Iterator[str]:
     decision = decision_of(results.config, name)
-    if results.run.json(f"models/{name}/model.json")["decision"]["calibration"]:
+    if _recipe(results, name)["decision"]["calibration"]:
         yield Message("methods.calibrated")
     if decision.costs:
         yield Message("methods.costs", costs=str(decision.costs))
@@ -140,29 +170,49 @@ def _decision(results: RunResults, name: str) -> Iterator[str]:
 
 def _model(results: RunResults, name: str, sources: References) -> Iterator[str]:
     given, model = results.config.models[name], declaration_of(results.config, name)
-    defaults, title = (
-        model.defaults(results.metrics["task"]),
-        sources.cite(model.title, model.citation),
-    )
+    title = sources.cite(model.title, model.citation)
     if given.base:
         title = Message("methods.boosted", title=title, base=given.base)
-    if stated := [f"{k} {spell(v)}" for k, v in given.params.items() if v != defaults.get(k)]:
+    if stated := _not_default(results, model, given.params):
         yield Message("methods.model_with", name=name, title=title, params=stated)
     else:
         yield Message("methods.model", name=name, title=title)
-    yield from _features_and_members(results, name)
+    fitted = results.models[name]
+    if fitted["params"].get("constants"):
+        yield Message(f"methods.constants_{fitted['params'].get('errors') or 'absolute'}")
+    if given.features:
+        yield Message("methods.own_features", features=listing(given.features, 40))
+    yield from _members(results, name, sources)
     if given.tune:
-        yield from _tuning(given.tune, model, given.params, sources)
+        # With few sites or blocks, there are fewer folds than were asked for.
+        folds = fitted["tuning"].get("folds", given.tune.folds)
+        yield from _tuning(given.tune, folds, model, given.params, sources)
 
 
-def _features_and_members(results: RunResults, name: str) -> Iterator[str]:
-    given, weights = results.run.config["models"][name], results.models[name].get("weights")
-    if features := given.get("features"):
-        yield Message("methods.own_features", features=listing(features, 40))
-    if members := given.get("members") or weights:
-        yield Message("methods.members", members=list(members))
-    if weights:
-        code = "methods.fixed_weights" if given.get("weights") else "methods.learned_weights"
+def _not_default(results: RunResults, model: Model, params: Params) -> list[str]:
+    defaults = model.defaults(results.metrics["task"])
+    return [f"{key} {spell(value)}" for key, value in params.items() if value != defaults.get(key)]
+
+
+def _members(results: RunResults, name: str, sources: References) -> Iterator[str]:
+    recipe = _recipe(results, name)
+    members = recipe["members"]
+    if stated := results.config.models[name].members:
+        yield Message("methods.members", members=stated)
+    elif members:
+        described = []
+        for member, own in members.items():
+            model = built_in()[own["type"]]
+            title = sources.cite(model.title, model.citation)
+            # A member's seed follows from the run's, which is stated.
+            if params := _not_default(results, model, own["params"] | {"random_state": None}):
+                title = Message("methods.title_with", title=title, params=params)
+            described.append(Message("methods.member_type", member=member, title=title))
+        yield Message("methods.members", members=listing(described, 50))
+    if calibrated := [member for member, own in members.items() if own["decision"]["calibration"]]:
+        yield Message("methods.calibrated_members", members=calibrated)
+    if weights := results.models[name].get("weights"):
+        code = "methods.fixed_weights" if recipe["weights"] else "methods.learned_weights"
         yield Message(code, shares=tables.shares(weights))
 
 
@@ -171,16 +221,20 @@ def _monotone(results: RunResults) -> Iterator[str]:
         subject = Message("methods.hazard") if results.classes else results.data["target"]
         moves = [Message(f"methods.moves_{way}", feature=name) for name, way in directions.items()]
         yield Message("methods.monotone", subject=subject, moves=moves)
+    if held := [name for name in results.models if _recipe(results, name)["monotone"]]:
+        yield Message("methods.constrained", models=listing(held, 50))
     if shares := tables.reversal_shares(results.metrics):
         yield Message("methods.reversals", shares=[f"{n} {share}" for n, share in shares.items()])
 
 
-def _tuning(tune: Tuner, model: Model, fixed: Params, sources: References) -> Iterator[str]:
+def _tuning(
+    tune: Tuner, folds: int, model: Model, fixed: Params, sources: References
+) -> Iterator[str]:
     metric = metric_name(str(tune.metric))
     if tune.of_class:
         metric = Message("methods.class_metric", metric=metric, name=tune.of_class)
     tuner = sources.cite(tune.describe(), tune.citation)
-    yield Message("methods.tuned", tuner=tuner, metric=metric, folds=tune.folds)
+    yield Message("methods.tuned", tuner=tuner, metric=metric, folds=folds)
     if not isinstance(tune, Search):
         return
     searched = [name for name in tune.space if not _is_idle(model, name, fixed)]

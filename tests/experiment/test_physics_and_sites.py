@@ -118,3 +118,31 @@ def test_local_cases_need_sites(geoml, write_config):
     split = {"method": "kfold", "local_cases": 5}
     result = geoml("check", write_config(measured(), {"m": {"type": "knn"}}, split=split))
     assert result.code == 2 and "data.group" in result.err
+
+
+LAW = {"expression": "K * a", "constants": {"K": 1}}
+
+
+def test_gates_bound_reversals_and_constants(run_study):
+    require = {"law.reversals": {"max": 0}, "law.constants.K": {"min": 0, "max": 5}}
+    models, data = {"law": {"type": "formula", "params": LAW}}, {"monotone": {"a": "increasing"}}
+    found = metrics(run_study(measured(20), models, data, require=require))
+    assert [gate["value"] for gate in found["gates"]] == [
+        0,
+        found["models"]["law"]["constants"]["K"],
+    ]
+
+
+@pytest.mark.parametrize("space", [{"errors": ["log"]}, {"constants": [{"K": 1}, {"K": 2}]}])
+def test_a_tuned_formula_takes_its_errors_on_the_stated_scale(run_study, space):
+    frame, params = measured(20), {key: value for key, value in LAW.items() if key not in space}
+    law = {"type": "formula", "params": params, "tune": {"method": "grid", "space": space}}
+    run = run_study(frame, {"law": law}, preprocess={"target": "log"})
+    assert metrics(run)["models"]["law"]["params"]["errors"] == "log"
+
+
+def test_an_index_is_not_named_like_one_of_its_features(run_study):
+    frame = graded(30).rename(columns={"a": "index"})
+    run = run_study(frame, {"m": {"type": "equation"}}, {"classes": GRADES})
+    first, second, *_ = metrics(run)["models"]["m"]["equation"]
+    assert first.startswith("grade_index = ") and second.endswith("- grade_index))")

@@ -11,7 +11,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern,
 
 from geoml_cli.fitting.stack import best_weights
 from geoml_cli.models.estimators.smooth_trend import SmoothRegressor
-from tests.support import GRADES, arrays, graded, measured, metrics, predictions, read
+from tests.support import GRADES, arrays, graded, measured, metrics, noise, predictions, read
 
 PAIR = {"line": {"type": "linear"}, "near": {"type": "knn", "params": {"n_neighbors": 1}}}
 
@@ -119,3 +119,37 @@ def test_a_models_own_features_give_what_a_run_on_them_gives(run_study):
 def test_a_bad_stack_is_refused(geoml, write_config, keys, words):
     result = geoml("check", write_config(measured(), PAIR | stack(**keys)))
     assert result.code == 2 and words in result.err
+
+
+FOUR_FOLDS = {"method": "kfold", "folds": 4, "repeats": 1}
+
+
+def test_a_members_features_are_selected_without_the_rows_that_size_the_sets(run_study):
+    line = {"type": "linear", "preprocess": {"select": {"keep": 1}}}
+    run = run_study(noise(24, 3), PAIR | {"line": line} | stack(weights=[1, 0]))
+    alone, stacked = (
+        read(run, f"models/{name}/out_of_fold.csv").score_a for name in ("line", "both")
+    )
+    np.testing.assert_allclose(stacked, alone)
+
+
+@pytest.mark.parametrize("method", ["smote", "borderline_smote", "adasyn"])
+def test_a_stacks_folds_may_have_too_few_rows_for_a_members_neighbours(run_study, method):
+    near = {"type": "knn", "params": {"n_neighbors": 30}, "preprocess": {"oversample": "none"}}
+    models, steps = PAIR | {"near": near} | stack(), {"oversample": method}
+    run = run_study(noise(40, 2, share=0.2), models, split=FOUR_FOLDS, preprocess=steps)
+    np.testing.assert_allclose(
+        predictions(run, "both", "test").filter(like="score_").sum(axis=1), 1
+    )
+
+
+def test_fixed_weights_need_no_second_training_site(run_study):
+    frame = measured(20).assign(site=["A", "B"] * 10)
+    run = run_study(frame, PAIR | stack(weights=[3, 1]), {"group": "site"})
+    assert metrics(run)["models"]["both"]["weights"] == {"line": 0.75, "near": 0.25}
+
+
+def test_each_tuned_prior_needs_a_weight_for_each_member(geoml, write_config):
+    tune = {"method": "grid", "space": {"prior": [[1, 2], [-1, 2]]}}
+    result = geoml("validate", write_config(measured(20), PAIR | stack(tune=tune)))
+    assert result.code == 2 and "tune.space.prior: expected a weight for each" in result.err

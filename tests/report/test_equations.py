@@ -15,7 +15,7 @@ from geoml_cli.report.tables import all_tables, write_tables
 from geoml_cli.runs import tables
 from geoml_cli.runs.read import Run
 from tests.report.test_latex import DOCUMENT
-from tests.support import measured
+from tests.support import GRADES, graded, measured
 
 LAW = "y = 0.21 * a^-0.8 * b^0.3"
 ENTRY = {
@@ -77,22 +77,49 @@ def test_the_page_and_latex_show_each_entry(results, tmp_path):
     assert "at a site not in the table" in (tmp_path / "results.tex").read_text("utf-8")
 
 
-def test_methods_state_members_features_directions_and_local_cases(results):
+def test_methods_state_directions_and_local_cases(results):
     _ = results.config
     stored = results.run.config
-    stored["models"]["m"] |= {"members": ["forest", "index"], "features": ["a", "b"]}
     stored["data"]["monotone"] = {"a": "increasing", "b": "decreasing"}
     results.metrics["split"]["local_cases"] = 5
     text = " ".join(methods(results, References()))
-    assert "It used only a, b. Its members were forest, index. Their weights were set from" in text
     assert "y rises with a, falls with b" in text and "by model: m 0.04%." in text
     assert "5 cases of each held-out site were among the training rows" in text
     assert "not in the table" not in text and "Rows of one site stayed" not in text
-    stored["models"]["m"]["weights"] = [3, 1]
-    assert "fixed at forest 75%, index 25%" in " ".join(methods(results, References()))
     # The user's own split may have any site on both sides.
     results.metrics["split"]["method"] = "last"
     assert tables.site_scope(results.run) == ""
+
+
+def methods_of(run):
+    return " ".join(methods(RunResults(Run(run)), References()))
+
+
+def test_methods_say_what_was_run_for_stacks_and_monotone_grades(run_study):
+    tune = {"method": "grid", "space": {"C": [1, 2]}}
+    models = {
+        "svm": {"type": "svm", "tune": tune, "features": ["a", "b"]},
+        "auto": {"type": "auto"},
+        "line": {"type": "linear"},
+        "both": {"type": "stack", "members": ["svm", "line"]},
+    }
+    data = {"classes": GRADES, "group": "site", "monotone": {"a": "increasing"}}
+    text = methods_of(run_study(graded(48).assign(site=[*"ABCD"] * 12), models, data))
+    assert "It used only a, b. It was tuned for accuracy in 3-fold" in text
+    assert "boosting (gradient-boosted trees [2], with n_estimators 60" in text
+    assert "Gaussian" not in text and "were fixed at boosting 33%, equation 67%" in text
+    assert "svm, line. The scores of svm were first calibrated" in text
+    assert "Their weights were set from training rows only" in text
+    assert "For auto, the predicted grade was the median" in text
+    assert "constraint on auto." in text
+
+
+def test_methods_give_the_scales_of_autos_members_and_how_constants_were_fitted(run_study):
+    law = {"type": "formula", "params": {"expression": "K * a", "constants": {"K": 1}}}
+    models, data = {"auto": {"type": "auto"}, "law": law}, {"monotone": {"a": "increasing"}}
+    text = methods_of(run_study(measured(20), models, data, preprocess={"target": "log"}))
+    assert "only for auto's boosting, the logarithm of the target was standardised." in text
+    assert "by least squares on the logarithm of the target" in text
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

@@ -26,7 +26,8 @@ class Neighbours(Estimator):
     def staged_scores(self, X: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
         distances, indices = nearest(self.X_, X, self.n_neighbors, self.p)
         weights = _inverse(distances) if self.weights == "distance" else np.ones_like(distances)
-        last = np.asarray(sizes) - 1
+        # The folds within a stack can have fewer rows than those that the config was checked for.
+        last = np.minimum(sizes, len(self.X_)) - 1
         totals = np.cumsum(weights[..., None] * self.targets_[indices], axis=1)[:, last]
         means = (totals / np.cumsum(weights, axis=1)[:, last, None]).swapaxes(0, 1)
         return means if self.n_classes_ else means[..., 0]

@@ -61,6 +61,8 @@ MODELS = [
         takes_base=True,
         fast=fast,
         details=details,
-        citation="Freund Y, Schapire RE (1997) J. Comput. Syst. Sci. 55, 119–139.",
+        citation="Freund Y, Schapire RE (1997) A decision-theoretic generalization of on-line "
+        "learning and an application to boosting. Journal of Computer and System Sciences "
+        "55, 119–139.",
     )
 ]

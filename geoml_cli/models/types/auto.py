@@ -72,7 +72,6 @@ MODELS = [
     replace(
         STACK,
         type="auto",
-        title="a weighted mean of forests, Gaussian processes and an equation",
         summary="No settings: a stack of forests, Gaussian processes and an equation.",
         params={"random_state": RANDOM_STATE},
         monotone=True,

@@ -79,6 +79,7 @@ MODELS = [
             "depth": {"low": 2, "high": 6},
             "l2_leaf_reg": {"low": 0.3, "high": 30, "log": True},
         },
-        citation="Prokhorenkova L, et al. (2018) CatBoost. Adv. Neural Inf. Process. Syst. 31.",
+        citation="Prokhorenkova L, et al. (2018) CatBoost: unbiased boosting with categorical "
+        "features. Advances in Neural Information Processing Systems 31, 6638–6648.",
     )
 ]

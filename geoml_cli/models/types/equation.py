@@ -91,11 +91,13 @@ def _index_lines(index: Any, fit: FitContext) -> list[str]:
             f"{quoted(f'index_{label}')} = {weighted_sum(_slopes(index.terms_, slopes, fit), own)}"
             for label, slopes, own in by_class
         ]
-    thresholds = zip(fit.classes[1:], index.thresholds_, strict=True)
+    thresholds, name = zip(fit.classes[1:], index.thresholds_, strict=True), "index"
+    while name in fit.problem.numeric:
+        name = f"grade_{name}"
     return [
-        f"index = {weighted_sum(_slopes(index.terms_, index.slopes_, fit))}",
+        f"{name} = {weighted_sum(_slopes(index.terms_, index.slopes_, fit))}",
         *(
-            f"`P({fit.target} ≥ {label})` = 1 / (1 + exp({number(threshold)} - index))"
+            f"`P({fit.target} ≥ {label})` = 1 / (1 + exp({number(threshold)} - {name}))"
             for label, threshold in thresholds
         ),
     ]

@@ -33,6 +33,7 @@ MODELS = [
         },
         space={"length_scale": {"low": 0.1, "high": 10, "log": True}},
         most_rows=3_000,
-        citation="Rasmussen CE, Williams CKI (2006) Gaussian Processes for Machine Learning.",
+        citation="Rasmussen CE, Williams CKI (2006) Gaussian Processes for Machine Learning. "
+        "MIT Press.",
     )
 ]

@@ -60,6 +60,7 @@ MODELS = [
         monotone=True,
         check=check,
         details=details,
-        citation="Friedman JH (2001) Greedy function approximation. Ann. Stat. 29, 1189–1232.",
+        citation="Friedman JH (2001) Greedy function approximation: a gradient boosting machine. "
+        "The Annals of Statistics 29, 1189–1232.",
     )
 ]

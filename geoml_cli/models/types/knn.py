@@ -40,6 +40,7 @@ MODELS = [
         },
         space={"n_neighbors": {"low": 1, "high": 20}},
         prefix="n_neighbors",
-        citation="Cover T, Hart P (1967) IEEE Transactions on Information Theory 13, 21–27.",
+        citation="Cover T, Hart P (1967) Nearest neighbor pattern classification. "
+        "IEEE Transactions on Information Theory 13, 21–27.",
     )
 ]

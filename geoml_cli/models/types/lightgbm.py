@@ -97,6 +97,7 @@ MODELS = [
             "min_child_samples": {"low": 2, "high": 20},
             "reg_lambda": {"low": 0.1, "high": 30, "log": True},
         },
-        citation="Ke G, et al. (2017) LightGBM. Adv. Neural Inf. Process. Syst. 30, 3146–3154.",
+        citation="Ke G, et al. (2017) LightGBM: a highly efficient gradient boosting decision "
+        "tree. Advances in Neural Information Processing Systems 30, 3146–3154.",
     )
 ]

@@ -84,6 +84,8 @@ MODELS = [
             "subsample": {"low": 0.5, "high": 1},
             "reg_lambda": {"low": 0.1, "high": 30, "log": True},
         },
-        citation="Chen T, Guestrin C (2016) XGBoost. Proceedings of KDD, 785–794.",
+        citation="Chen T, Guestrin C (2016) XGBoost: a scalable tree boosting system. "
+        "Proceedings of the 22nd ACM SIGKDD International Conference on Knowledge Discovery and "
+        "Data Mining, 785–794.",
     )
 ]

@@ -1,15 +1,20 @@
 """Each feature's contribution to some predictions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.panel import MOST_VECTOR_POINTS, Panel, Plot, list_size
 
 MOST_FEATURES = 20
+# From low values to high. It darkens all the way, so it also reads in grey.
+SHADES = LinearSegmentedColormap.from_list("values", ["#56b4e9", "#7b4fc0", "#8f1030"])
 
 
 def _plot(
@@ -50,21 +55,34 @@ def of_row(
 def of_rows(
     model: str, subject: str, unit: str, names: Sequence[str], values: np.ndarray, X: np.ndarray
 ) -> Plot:
-    """`values` and X are rows by `names`."""
+    """`values` and X are rows by `names`. X is NaN where a dot should be grey."""
     order = np.argsort(-np.abs(values).sum(axis=0), kind="stable")[:MOST_FEATURES]
-
-    def draw(panel: Panel) -> None:
-        ranks = pd.DataFrame(X[:, order]).rank(pct=True).to_numpy()
-        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, ranks.shape)
-        style = {"s": 9, "lw": 0, "cmap": "viridis_r", "vmin": 0, "vmax": 1}
-        style["rasterized"] = ranks.size > MOST_VECTOR_POINTS
-        heights = np.arange(len(order)) + jitter
-        dots = panel.axes.scatter(
-            values[:, order], heights, c=np.nan_to_num(ranks, nan=0.5), **style
-        )
-        bar = panel.figure.colorbar(dots, cax=panel.figure.add_axes((1.03, 0, 0.035, 1)))
-        bar.set_ticks([0, 1], labels=[Message("explain.low"), Message("explain.high")])
-        panel.axes.axvline(0, color=colours.INK, lw=0.6)
-        panel.set_y_names([names[at] for at in order])
-
+    shown = [names[at] for at in order]
+    shap, features = (pd.DataFrame(each[:, order], columns=shown) for each in (values, X))
+    draw = partial(draw_swarms, shap, features)
     return _plot(model, subject, unit, len(order), draw, Message("explain.dots"))
+
+
+def draw_swarms(shap: pd.DataFrame, values: pd.DataFrame, panel: Panel) -> None:
+    """A line of dots for each column of `shap`, coloured by `values`, and grey where it is NaN."""
+    panel.axes.axvline(0, color=colours.GREY, linewidth=0.6, zorder=0)
+    span = np.ptp(shap.to_numpy()) if shap.size else 0
+    style = {"s": 7, "linewidths": 0, "rasterized": shap.size > MOST_VECTOR_POINTS}
+    for at, (name, column) in enumerate(shap.items()):
+        # By rank, so that one outlier cannot give all the others one colour.
+        ranks = (values[name].rank() - 0.5) / values[name].count()
+        fills = SHADES(ranks.to_numpy())
+        fills[ranks.isna()] = 0.6, 0.6, 0.6, 1
+        panel.axes.scatter(column, at + _swarm_offsets(column.to_numpy(), span), c=fills, **style)
+    panel.set_y_names(list(shap))
+    key = ScalarMappable(Normalize(0, 1), SHADES)
+    bar = panel.colour_bar(key, Message("figures.feature_value"))
+    bar.set_ticks([0, 1], labels=[Message("figures.low"), Message("figures.high")])
+
+
+def _swarm_offsets(values: np.ndarray, span: float) -> np.ndarray:
+    """Offsets within ±0.4 that spread equal values out, alternately up and down."""
+    bins = pd.Series(np.round(40 * values / (span or 1)))
+    turn = bins.groupby(bins).cumcount().to_numpy()
+    layers = np.ceil(turn / 2) * np.where(turn % 2, 1, -1)
+    return layers * min(0.12, 0.4 / np.abs(layers).max(initial=1))

@@ -5,18 +5,15 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
+from geoml_cli.report.figures.contributions import draw_swarms
 from geoml_cli.report.figures.importance import ranking
 from geoml_cli.report.panel import Gallery, Panel, Plot, list_size, room_for_names
 from geoml_cli.report.results import RunResults
 
 MOST_IN_SUMMARY, MOST_CURVES = 15, 9
-# From low values to high. It darkens all the way, so it also reads in grey.
-SHADES = LinearSegmentedColormap.from_list("values", ["#56b4e9", "#7b4fc0", "#8f1030"])
 
 
 class Explanation:
@@ -80,32 +77,12 @@ def _summary(of: Explanation) -> list[Plot]:
     label = Message("figures.mean_absolute", label=of.shap_label)
     bars = ranking(f"shap importance {of.name}", of.model, frame, label, MOST_IN_SUMMARY)
     size = list_size(min(len(frame), MOST_IN_SUMMARY))
-    draw, name = partial(_draw_swarms, of), f"shap summary {of.name}"
+    # Categories have no order to colour by.
+    values = of.values.copy()
+    values[list(of.table.categories)] = np.nan
+    draw = partial(draw_swarms, of.shap.iloc[:, :MOST_IN_SUMMARY], values)
+    name = f"shap summary {of.name}"
     return [bars, Plot(name, of.output, draw, of.shap_label, "", size, bars.note)]
-
-
-def swarm_offsets(values: np.ndarray, span: float) -> np.ndarray:
-    """Offsets within ±0.4 that spread equal values out, alternately up and down."""
-    bins = pd.Series(np.round(40 * values / (span or 1)))
-    turn = bins.groupby(bins).cumcount().to_numpy()
-    layers = np.ceil(turn / 2) * np.where(turn % 2, 1, -1)
-    return layers * min(0.12, 0.4 / max(np.abs(layers).max(), 1))
-
-
-def _draw_swarms(of: Explanation, panel: Panel) -> None:
-    shown = of.shap.iloc[:, :MOST_IN_SUMMARY]
-    panel.axes.axvline(0, color=colours.GREY, linewidth=0.6, zorder=0)
-    for at, (name, shap) in enumerate(shown.items()):
-        # By rank, so that one outlier cannot give all the others one colour.
-        ranks = (of.values[name].rank() - 0.5) / of.values[name].count()
-        fills = SHADES(ranks.to_numpy())
-        fills[ranks.isna() | (name in of.table.categories)] = 0.6, 0.6, 0.6, 1
-        offsets = swarm_offsets(shap.to_numpy(), np.ptp(shown.to_numpy()))
-        panel.axes.scatter(shap, at + offsets, s=7, c=fills, linewidths=0)
-    panel.set_y_names(list(shown))
-    key = ScalarMappable(Normalize(0, 1), SHADES)
-    bar = panel.colour_bar(key, Message("figures.feature_value"))
-    bar.set_ticks([0, 1], labels=[Message("figures.low"), Message("figures.high")])
 
 
 def _share_scale(values: np.ndarray, panel: Panel) -> None:
