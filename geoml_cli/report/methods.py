@@ -90,10 +90,6 @@ def _split(results: RunResults) -> Iterator[str]:
         yield Message("methods.nested")
 
 
-def _recipe(results: RunResults, name: str) -> dict[str, Any]:
-    return results.run.json(f"models/{name}/model.json")
-
-
 def _shared(steps_by_model: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
     """One sentence for all the models that were treated alike."""
     alike: dict[tuple[str, ...], list[str]] = {}
@@ -113,7 +109,7 @@ def _steps_by_model(results: RunResults, sources: References) -> dict[str, tuple
     for name in results.models:
         if results.config.models[name].members:
             continue
-        recipe = _recipe(results, name)
+        recipe = results.run.recipe(name)
         parts = recipe["members"] or {name: recipe}
         steps = {
             member: tuple(_preprocessing(results, name, part["preprocess"], sources))
@@ -153,14 +149,14 @@ def _preprocessing(
 
 
 def _median(results: RunResults) -> Iterator[str]:
-    rules = {name: _recipe(results, name)["decision"] for name in results.models}
+    rules = {name: results.run.recipe(name)["decision"] for name in results.models}
     if names := [name for name, rule in rules.items() if rule.get("median") and not rule["costs"]]:
         yield Message("methods.median", models=listing(names, 50))
 
 
 def _decision(results: RunResults, name: str) -> Iterator[str]:
     decision = decision_of(results.config, name)
-    if _recipe(results, name)["decision"]["calibration"]:
+    if results.run.recipe(name)["decision"]["calibration"]:
         yield Message("methods.calibrated")
     if decision.costs:
         yield Message("methods.costs", costs=str(decision.costs))
@@ -195,7 +191,7 @@ def _not_default(results: RunResults, model: Model, params: Params) -> list[str]
 
 
 def _members(results: RunResults, name: str, sources: References) -> Iterator[str]:
-    recipe = _recipe(results, name)
+    recipe = results.run.recipe(name)
     members = recipe["members"]
     if stated := results.config.models[name].members:
         yield Message("methods.members", members=stated)
@@ -221,7 +217,7 @@ def _monotone(results: RunResults) -> Iterator[str]:
         subject = Message("methods.hazard") if results.classes else results.data["target"]
         moves = [Message(f"methods.moves_{way}", feature=name) for name, way in directions.items()]
         yield Message("methods.monotone", subject=subject, moves=moves)
-    if held := [name for name in results.models if _recipe(results, name)["monotone"]]:
+    if held := [name for name in results.models if results.run.recipe(name)["monotone"]]:
         yield Message("methods.constrained", models=listing(held, 50))
     if shares := tables.reversal_shares(results.metrics):
         yield Message("methods.reversals", shares=[f"{n} {share}" for n, share in shares.items()])

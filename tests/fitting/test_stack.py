@@ -149,7 +149,7 @@ def test_fixed_weights_need_no_second_training_site(run_study):
     assert metrics(run)["models"]["both"]["weights"] == {"line": 0.75, "near": 0.25}
 
 
-def test_each_tuned_prior_needs_a_weight_for_each_member(geoml, write_config):
+def test_each_tuned_prior_needs_a_weight_for_each_member(geoml, write_config, tmp_path):
     tune = {"method": "grid", "space": {"prior": [[1, 2], [-1, 2]]}}
-    result = geoml("validate", write_config(measured(20), PAIR | stack(tune=tune)))
+    result = geoml("run", write_config(measured(20), PAIR | stack(tune=tune)), "--out", tmp_path)
     assert result.code == 2 and "tune.space.prior: expected a weight for each" in result.err
