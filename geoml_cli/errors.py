@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, translated
 
 
 def _as_message(code: str, arguments: dict[str, Any]) -> str:
@@ -35,6 +35,11 @@ class ConfigKeyError(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.key, self.problem)
+
+
+def reason_of(error: OSError) -> str:
+    """What the operating system said, translated if it is one of the common reasons."""
+    return translated(error.strerror or str(error))
 
 
 def describe_failure(error: Exception) -> tuple[str, int]:

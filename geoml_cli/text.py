@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, reworded
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -16,8 +16,12 @@ def loose(text: str) -> str:
 
 
 def printable(text: object) -> str:
-    """One line of text with control characters spelt out, so that a terminal cannot obey them."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+    """One line of text with control characters spelt out, so that a terminal cannot obey them.
+
+    A message is given in the language in use.
+    """
+    words = str(reworded(text) if isinstance(text, Message) else text)
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), words)
 
 
 def listing(items: Iterable[object], most: int = 12) -> Message:

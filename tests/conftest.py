@@ -10,6 +10,9 @@ import pytest
 from geoml_cli.cli.main import invoke
 from geoml_cli.config import yaml_io
 
+# Tests expect English, whatever the machine's locale.
+os.environ["GEOML_LANGUAGE"] = "en"
+
 
 class Result(NamedTuple):
     code: int

@@ -4,7 +4,7 @@ from typing import Any
 
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json, say_table
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, translated
 from geoml_cli.text import listing
 
 
@@ -33,7 +33,8 @@ def check(
 
 def _say_summary(found: dict[str, Any]) -> None:
     title = "tables.check_title_synthetic" if found["synthetic"] else "tables.check_title"
-    say(Message(title, **{key: found[key] for key in ("name", "rows", "task", "target")}))
+    named = {key: found[key] for key in ("name", "rows", "target")}
+    say(Message(title, task=translated(found["task"]), **named))
     say(*found["reading"], Message("tables.check_features", names=listing(found["features"], 100)))
     if found["classes"]:
         counts = listing((f"{name} {n}" for name, n in found["class_counts"].items()), 100)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from geoml_cli.messages import Message
+from geoml_cli.messages import LANGUAGE, Message, speaking
 from geoml_cli.text import printable
 
 
@@ -57,11 +57,19 @@ def warn(lines: Sequence[str]) -> None:
 
 
 class _LogHandler(logging.Handler):
+    """Keeps to the terminal's language, even while a report is built in another."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.language = LANGUAGE.get()
+
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            warn([record.getMessage()])
-        else:
-            tell(record.getMessage())
+        text = record.msg if isinstance(record.msg, Message) else record.getMessage()
+        with speaking(self.language):
+            if record.levelno >= logging.WARNING:
+                warn([text])
+            else:
+                tell(text)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import typer
 from geoml_cli.cli import answers, progress
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import tell
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, speaking
 
 
 def explain(
@@ -49,8 +49,9 @@ def explain(
     tell(explainer.method)
     if figure:
         with progress.shown() as shown:
-            plot = explainer.plot(explainer.answers(shown))
-        save_figure(opened, plot, figure)
+            found = explainer.answers(shown)
+        with speaking(opened.language):
+            save_figure(opened, explainer.plot(found), figure)
         tell(Message("queries.figure_written", path=figure))
     if not table:
         tell(explainer.answers()["reason"][0])

@@ -23,7 +23,7 @@ def init(
     """Write a shipped study, or a config for your table, into this folder. Never overwrites."""
     import shlex
 
-    from geoml_cli.tables.init import study_files, table_files, write_new
+    from geoml_cli.tables.init import in_language, study_files, table_files, write_new
 
     if target is not None:
         files, remarks = table_files(Path(source), target, overrides or [])
@@ -31,6 +31,6 @@ def init(
         files, remarks = study_files(source), []
         if overrides:
             raise InputError("init.set_for_study")
-    say(*(Message("init.wrote", path=path) for path in write_new(files)))
+    say(*(Message("init.wrote", path=path) for path in write_new(in_language(files))))
     config = shlex.quote(str(next(iter(files))))
     tell(*remarks, Message("init.next", config=config))

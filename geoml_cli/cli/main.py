@@ -26,8 +26,9 @@ from geoml_cli.cli import (
     verify,
 )
 from geoml_cli.cli.console import open_streams, showing_log, tell
+from geoml_cli.cli.language import run_translated, system_language, take_language
 from geoml_cli.errors import describe_failure
-from geoml_cli.messages import Message
+from geoml_cli.messages import LANGUAGE, Message, speaking
 
 # What a shell reports for a program that SIGPIPE ended.
 CLOSED_PIPE = 141
@@ -63,14 +64,30 @@ def geoml(
             "--version", help="Print the version.", callback=_print_version, is_eager=True
         ),
     ] = False,
+    # Declared for the help alone: `invoke` has taken it from the arguments already.
+    language: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CODE", help="The language of messages: en or zh. Any command takes it."
+        ),
+    ] = None,
 ) -> None:
     """Machine learning on the case-history tables of rock and mining engineering."""
 
 
 def invoke(arguments: list[str]) -> int:
     """Runs a command line and returns its exit code."""
+    with speaking(system_language()):
+        return _invoke(arguments)
+
+
+def _invoke(arguments: list[str]) -> int:
     try:
+        language, arguments = take_language(arguments)
+        LANGUAGE.set(language)
         with showing_log():
+            if language != "en":
+                return run_translated(app, arguments)
             app(arguments, prog_name="geoml")
     except SystemExit as stop:
         return int(stop.code or 0)

@@ -8,7 +8,7 @@ import typer
 from geoml_cli.cli import answers, progress
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import tell
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, speaking
 
 
 def predict(
@@ -54,9 +54,11 @@ def predict(
     predictor = Predictor(opened, stored, rows, confidence, nearest, extrapolate, spreads, draws)
     answers.introduce(predictor, one_case=not table, model_chosen=bool(model))
     if profile and figure:
+        along = Profile(predictor, profile)
         with progress.shown() as shown:
-            plot = Profile(predictor, profile).plot(predictor.answers(shown))
-        save_figure(opened, plot, figure)
+            found = predictor.answers(shown)
+        with speaking(opened.language):
+            save_figure(opened, along.plot(found), figure)
         tell(Message("queries.figure_written", path=figure))
     if not table and len(spreads) > 1:
         tell(*answers.what_to_test(predictor.answers().iloc[0]))

@@ -12,7 +12,7 @@ from geoml_cli.config import yaml_io
 from geoml_cli.config.sections import is_key, keys_of, section_at
 from geoml_cli.config.yaml_io import KeyPath
 from geoml_cli.decoding import decode
-from geoml_cli.errors import InputError
+from geoml_cli.errors import InputError, reason_of
 from geoml_cli.messages import Message
 
 MOST_EXTENDS = 20
@@ -88,7 +88,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
         with path.open("rb") as file:
             raw = file.read(limits.YAML_BYTES + 1)
     except OSError as error:
-        raise InputError("config.unreadable", path=path, reason=error.strerror) from None
+        raise InputError("config.unreadable", path=path, reason=reason_of(error)) from None
     if len(raw) > limits.YAML_BYTES:
         raise InputError("config.too_large", path=path, limit=limits.YAML_BYTES)
     if (text := decode(raw)) is None:

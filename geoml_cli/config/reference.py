@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from geoml_cli.config.schema import Config
 from geoml_cli.config.sections import ANY_NAME, keys_of, method_of, sections_at
 from geoml_cli.evaluation.metrics import METRICS
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, translated
 from geoml_cli.models import declared
 from geoml_cli.models.declaration import Model, Param, spell
 from geoml_cli.section import Section
@@ -25,19 +25,21 @@ def section_keys(section: type[Section]) -> list[dict[str, str]]:
         default = "required" if spec.is_required() else "" if spec.default_factory else spec.default
         if key != "method":
             shown = "" if default in (None, [], {}) else spell(default)
-            rows.append({"key": key, "default": shown, "meaning": one_line(spec.description)})
+            meaning = translated(one_line(spec.description))
+            rows.append({"key": key, "default": shown, "meaning": meaning})
     return rows
 
 
 def _param_row(name: str, param: Param) -> dict[str, str]:
     defaults = param.default.values() if isinstance(param.default, dict) else [param.default]
+    doc = translated(param.doc)
     only = [param.task] if param.task else []
     only += [f"{param.when[0]} {', '.join(param.when[1])}"] if param.when else []
     return {
         "parameter": name,
         "default": " / ".join(map(spell, defaults)),
         "values": param.allowed(),
-        "meaning": Message("models.only_for", doc=param.doc, cases=only) if only else param.doc,
+        "meaning": Message("models.only_for", doc=doc, cases=only) if only else doc,
     }
 
 
@@ -52,7 +54,7 @@ def _describe(model: Model) -> dict[str, Any]:
     if model.monotone:
         traits.append(Message("models.monotone"))
     return {
-        "summary": " ".join([model.summary, *traits]),
+        "summary": " ".join([translated(model.summary), *traits]),
         "keys": [_param_row(name, param) for name, param in model.params.items()],
         "space": spell(dict(model.space)).replace('"', "") if model.space else "",
     }
@@ -62,7 +64,10 @@ def catalogue_of_parts() -> dict[str, Any]:
     return {
         "models": {name: _describe(model) for name, model in declared().items()},
         "tuners": {
-            method_of(tuner): {"summary": one_line(tuner.__doc__), "keys": section_keys(tuner)}
+            method_of(tuner): {
+                "summary": translated(one_line(tuner.__doc__)),
+                "keys": section_keys(tuner),
+            }
             for tuner in sections_at(("models", ANY_NAME, "tune"))
         },
         "metrics": [
@@ -70,9 +75,11 @@ def catalogue_of_parts() -> dict[str, Any]:
                 "metric": metric.name,
                 "task": metric.task,
                 "better": "higher" if metric.sign > 0 else "lower",
-                "meaning": Message(f"models.metric_needs_{metric.needs}", doc=metric.summary)
+                "meaning": Message(
+                    f"models.metric_needs_{metric.needs}", doc=translated(metric.summary)
+                )
                 if metric.needs
-                else metric.summary,
+                else translated(metric.summary),
             }
             for metric in METRICS.values()
         ],

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from geoml_cli.messages import Language
 from geoml_cli.section import Section
 
 Format = Literal["svg", "png", "pdf", "tiff"]
@@ -13,6 +14,8 @@ NARROWEST, WIDEST = 60, 500  # mm
 class Report(Section):
     """The figures and report.html."""
 
+    language: Language = "en"
+    """The language of the report, figures, methods text and calculator: `en` or `zh`."""
     formats: list[Format] = Field(default=["svg"])
     """Formats of the figures: `png` (300 dpi), `tiff` (600 dpi) and `pdf` can be added. SVG is
     always written."""

@@ -10,7 +10,7 @@ from geoml_cli.experiment.results import ModelRun
 from geoml_cli.experiment.save import save
 from geoml_cli.experiment.scoring import score_run
 from geoml_cli.experiment.split_run import preload, run_split
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, speaking
 from geoml_cli.parallel.workers import Workers
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.charts import save_charts
@@ -47,7 +47,9 @@ def run_plan(
     metrics = score_run(plan, runs)
 
     def write(folder: Path) -> None:
-        save(folder, plan, runs, metrics)
+        # The records are in English, whoever made them. Messages are reworded when they are read.
+        with speaking("en"):
+            save(folder, plan, runs, metrics)
         models = {
             name: StoredModel(
                 name, plan.study.data, plan.table, run.final.recipe, run.final.pipeline

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from geoml_cli.config.report_schema import Report
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, speaking
 from geoml_cli.report.figures import (
     chart,
     classification,
@@ -43,6 +43,12 @@ def build_report(
 
     `formats` add to the config's, and `changes` replace its other keys under `report`.
     """
+    with speaking(run.language):
+        # Opened again, so that its stored messages are read in that language.
+        return _build(Run(run.folder), jobs, formats, changes)
+
+
+def _build(run: Run, jobs: int, formats: Collection[str], changes: Mapping[str, Any]) -> list[str]:
     results = RunResults(run)
     with run.reading("metrics.json"):
         for model in results.models.values():
@@ -79,8 +85,11 @@ def build_report(
 def draw_chart(run: Run, folder: Path, formats: Collection[str]) -> None:
     """Draws one saved chart of the run's model, beside its files."""
     results = RunResults(run)
-    figure = folder / "chart", [chart.plot(results, Run(folder), "chart")]
-    render([figure], _names(results), results.metrics["synthetic"], figure_settings(run, formats))
+    with speaking(run.language):
+        figure = folder / "chart", [chart.plot(results, Run(folder), "chart")]
+        render(
+            [figure], _names(results), results.metrics["synthetic"], figure_settings(run, formats)
+        )
 
 
 def figure_settings(run: Run, formats: Collection[str]) -> Report:

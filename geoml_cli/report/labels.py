@@ -2,7 +2,7 @@
 
 import re
 
-from geoml_cli.messages import Message, templates
+from geoml_cli.messages import Message, templates, translated
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # A whole power after ^ or **, or a digit straight after a length, mass or time. CO2 is neither.
@@ -16,7 +16,7 @@ def metric_name(key: str) -> str:
     """The printed name of a key of metrics.json. Most need only spaces for their underscores."""
     if f"metric_name_{key}" in templates("figures"):
         return Message(f"figures.metric_name_{key}")
-    return key.replace("_", " ")
+    return translated(key.replace("_", " "))
 
 
 def unit_text(unit: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from geoml_cli.config.resolve import decision_of, declaration_of, preprocess_of
-from geoml_cli.messages import Message
+from geoml_cli.messages import Message, translated
 from geoml_cli.models import built_in
 from geoml_cli.models.declaration import Model, Params, spell
 from geoml_cli.report.labels import metric_name
@@ -166,7 +166,7 @@ def _decision(results: RunResults, name: str) -> Iterator[str]:
 
 def _model(results: RunResults, name: str, sources: References) -> Iterator[str]:
     given, model = results.config.models[name], declaration_of(results.config, name)
-    title = sources.cite(model.title, model.citation)
+    title = sources.cite(translated(model.title), model.citation)
     if given.base:
         title = Message("methods.boosted", title=title, base=given.base)
     if stated := _not_default(results, model, given.params):
@@ -199,7 +199,7 @@ def _members(results: RunResults, name: str, sources: References) -> Iterator[st
         described = []
         for member, own in members.items():
             model = built_in()[own["type"]]
-            title = sources.cite(model.title, model.citation)
+            title = sources.cite(translated(model.title), model.citation)
             # A member's seed follows from the run's, which is stated.
             if params := _not_default(results, model, own["params"] | {"random_state": None}):
                 title = Message("methods.title_with", title=title, params=params)

@@ -13,6 +13,7 @@ from matplotlib.transforms import Bbox
 from PIL import Image
 
 from geoml_cli.config.report_schema import Report
+from geoml_cli.messages import templates, translated
 from geoml_cli.parallel import CAN_FORK
 from geoml_cli.parallel.worker_pool import map_parts
 from geoml_cli.report import colours
@@ -87,7 +88,7 @@ def render(
 
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
-        fonts = fonts_for(names, settings.font)
+        fonts = fonts_for(names + _own_words(), settings.font)
         lettering = {
             "font.family": fonts.families,
             # Journals ask for TrueType in PDF, but some fonts have outlines of another kind.
@@ -98,6 +99,11 @@ def render(
         matplotlib.rcParams.update(style)
         # Where work cannot be forked it goes to threads, which matplotlib does not support.
         return map_parts(draw, len(figures), jobs if CAN_FORK else 1)
+
+
+def _own_words() -> str:
+    """The figures' own words, which need a font as the user's names do."""
+    return "".join(translated(text, f"figures.{key}") for key, text in templates("figures").items())
 
 
 def _write(

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
 
-from geoml_cli.messages import index_of
+from geoml_cli.messages import index_of, reworded
 from geoml_cli.text import printable
 
 FORMAT = 2
@@ -47,7 +47,7 @@ def _cells(column: Any) -> Iterable[Any]:
     if hasattr(column, "dtype") and column.dtype.kind in "iuf" and (column == column).all():
         return column.tolist()
     values = column.tolist() if hasattr(column, "dtype") else column
-    return (guard(v) if isinstance(v, str) else v if v == v else "" for v in values)
+    return (guard(reworded(v)) if isinstance(v, str) else v if v == v else "" for v in values)
 
 
 def _write_lines(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -87,6 +87,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
+    value = reworded(value)
     if path.name in FILES_WITH_MESSAGES:
         value = value | {"messages": list(index_of(value))}
     write_text(path, to_json(value, indent=2) + "\n")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from geoml_cli.errors import GeomlError, InputError
+from geoml_cli.errors import GeomlError, InputError, reason_of
 from geoml_cli.runs.files import UNFINISHED
 
 
@@ -21,7 +21,9 @@ def check_writable(out: Path, option: str = "--out") -> None:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
-        raise InputError("runs.unwritable", out=out, reason=error.strerror, option=option) from None
+        raise InputError(
+            "runs.unwritable", out=out, reason=reason_of(error), option=option
+        ) from None
 
 
 def check_encodable(names: Iterable[str]) -> None:
@@ -42,7 +44,7 @@ def staging_folder(parent: Path) -> Iterator[Path]:
         staging.mkdir(parents=True)
         yield staging
     except OSError as error:
-        raise GeomlError("runs.write_failed", folder=parent, reason=error.strerror) from None
+        raise GeomlError("runs.write_failed", folder=parent, reason=reason_of(error)) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -9,7 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from geoml_cli.errors import InputError
+from geoml_cli.errors import InputError, reason_of
 from geoml_cli.messages import Message, restore_all
 from geoml_cli.runs import migrate
 from geoml_cli.runs.files import FILES_WITH_MESSAGES, FORMAT, content_digest, count_lines, unguard
@@ -54,7 +54,7 @@ class Run:
             # Without a file name it is the output that failed, such as a closed pipe.
             if error.filename is None:
                 raise
-            raise self.damaged(name, error.strerror) from None
+            raise self.damaged(name, reason_of(error)) from None
         except _BAD_CONTENT as error:
             if self._matches_digest(name):
                 raise  # the file is sound, so the fault is geoml's
@@ -115,6 +115,12 @@ class Run:
             for at, title in enumerate(header)
         }
         return pd.DataFrame(columns).set_axis(header, axis="columns")
+
+    @property
+    def language(self) -> str:
+        """Of its report, figures and calculator."""
+        with self.reading("config.json" if self.format > 1 else "config.yaml"):
+            return self.config.get("report", {}).get("language", "en")
 
     @property
     def format(self) -> int:

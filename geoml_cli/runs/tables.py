@@ -62,7 +62,7 @@ def results(metrics: dict[str, Any], label: Label = str) -> TextTable:
         scores = [with_interval(model, metric) for metric in shown]
         rows.append([name, *scores, number(model["train"].get(shown[0]))])
     train = Message("results.train_metric", metric=label(shown[0]))
-    return TextTable(["model", *map(label, shown), train], rows)
+    return TextTable([Message("results.model"), *map(label, shown), train], rows)
 
 
 def all_metrics(metrics: dict[str, Any], role: str = "test", label: Label = str) -> TextTable:
@@ -70,7 +70,7 @@ def all_metrics(metrics: dict[str, Any], role: str = "test", label: Label = str)
     scores = [model[role] for model in models.values()]
     names = dict.fromkeys(name for found in scores for name in found if name != "per_class")
     rows = [[label(name), *(number(found.get(name)) for found in scores)] for name in names]
-    return TextTable([f"{role} metric", *models], rows)
+    return TextTable([Message(f"results.metrics_{role}"), *models], rows)
 
 
 def per_class(metrics: dict[str, Any], role: str = "test", label: Label = str) -> TextTable:
@@ -80,7 +80,8 @@ def per_class(metrics: dict[str, Any], role: str = "test", label: Label = str) -
         for name, model in metrics["models"].items()
         for grade, values in model[role].get("per_class", {}).items()
     ]
-    return TextTable(["model", "class", *map(label, shown)], rows)
+    header = [Message("results.model"), Message("results.class"), *map(label, shown)]
+    return TextTable(header, rows)
 
 
 def per_site(metrics: dict[str, Any]) -> TextTable:
@@ -90,7 +91,8 @@ def per_site(metrics: dict[str, Any]) -> TextTable:
         [site, str(found["rows"]), *(number(of[site]["coverage"]) for of in sites.values())]
         for site, found in next(iter(sites.values()), {}).items()
     ]
-    return TextTable(["site", "test rows", *(f"{name} coverage" for name in sites)], rows)
+    coverages = [Message("results.model_coverage", model=name) for name in sites]
+    return TextTable([Message("results.site"), Message("results.test_rows"), *coverages], rows)
 
 
 def site_scores(metrics: dict[str, Any], label: Label = str) -> TextTable:

@@ -61,8 +61,8 @@ class Calculation:
         return cells
 
     def _beyond(self, cell: str, name: str, ends: Sequence[float]) -> str:
-        low = self.sheet.constant(f"{name}, low", ends[0])
-        high = self.sheet.constant(f"{name}, high", ends[1])
+        low = self.sheet.constant(Message("constants.low", name=name), ends[0])
+        high = self.sheet.constant(Message("constants.high", name=name), ends[1])
         return f"IF(ISNUMBER({cell}),OR({cell}<{low},{cell}>{high}),FALSE)"
 
     def _check(self, values: Mapping[str, str]) -> None:
@@ -76,10 +76,14 @@ class Calculation:
         found["undefined"] = [f"ISERROR({values[name]})" for name in model.formulas]
         for name, cell in {**values, **self.inputs}.items():
             if name in model.data.limits:
-                found["impossible"].append(self._beyond(cell, f"{name} limit", model.limits(name)))
+                found["impossible"].append(
+                    self._beyond(cell, Message("constants.limit", name=name), model.limits(name))
+                )
             if name in self.inputs and name not in self.labels:
                 near = near_limits(model.past_values(name))
-                found["far"].append(self._beyond(cell, f"{name} answered", near))
+                found["far"].append(
+                    self._beyond(cell, Message("constants.answered", name=name), near)
+                )
         for name in model.used_features:
             cases, cell = model.cases[:, self.table.features.index(name)], values[name]
             if name in self.labels:
@@ -87,9 +91,13 @@ class Calculation:
                 found["outside"].append(call("AND", [f"ISNUMBER({cell})", *others]))
                 continue
             if name in model.formulas:
-                found["far"].append(self._beyond(cell, f"{name} answered", near_limits(cases)))
+                found["far"].append(
+                    self._beyond(cell, Message("constants.answered", name=name), near_limits(cases))
+                )
             ends = np.fmin.reduce(cases), np.fmax.reduce(cases)
-            found["outside"].append(self._beyond(cell, f"{name} trained", ends))
+            found["outside"].append(
+                self._beyond(cell, Message("constants.trained", name=name), ends)
+            )
         status = str(len(STATUSES))
         for number, tests in reversed(list(enumerate(found.values(), 1))):
             status = f"IF({call('OR', tests)},{number},{status})" if tests else status
@@ -97,10 +105,12 @@ class Calculation:
         status = sheet.step("status", status)
         cautions = [[Message(f"export.status_{name}")] for name in STATUSES[:-1]] + [[]]
         always = [Message("queries.synthetic")] if model.data.synthetic else []
-        texts = sheet.labels("caution", [SEPARATOR.join([*own, *always]) for own in cautions])
+        texts = sheet.labels(
+            Message("constants.caution"), [SEPARATOR.join([*own, *always]) for own in cautions]
+        )
         self._answer("caution", f'INDEX({texts},{status})&""')
         sheet.condition = f"N({status})>={STATUSES.index('far') + 1}"
-        names = sheet.labels("feature", model.used_features)
+        names = sheet.labels(Message("constants.feature"), model.used_features)
         self._answer("outside_range", _joined(found["outside"], names))
         sheet.condition = f"N({status})>={STATUSES.index('outside') + 1}"
 
@@ -110,7 +120,7 @@ class Calculation:
         fill = np.nan_to_num(
             self.model.pipeline["preprocess"].fill_[self.table.features.index(name)]
         )
-        fill_cell = self.sheet.constant(f"{name} if blank", fill)
+        fill_cell = self.sheet.constant(Message("constants.if_blank", name=name), fill)
         return self.sheet.step(f"{name}_filled", f"IF(ISNUMBER({cell}),{cell},{fill_cell})")
 
     def _value(self, text: str) -> None:
@@ -118,15 +128,15 @@ class Calculation:
         sheet, y = self.sheet, self.table.y[self.model.positions]
         if sign := conformal.sign_of(y):
             own = sheet.step("model_value", text)
-            smallest = sheet.constant("value if the sign is impossible", sign * np.abs(y).min())
+            smallest = sheet.constant(Message("constants.impossible_sign"), sign * np.abs(y).min())
             text = f"IF({sign}*{own}<0,{smallest},{own})"
         value = self._answer("predicted", text)
         scale = conformal.interval_scale(self.known, self.confidence)
-        half = sheet.constant("interval half", scale.half)
+        half = sheet.constant(Message("constants.interval_half"), scale.half)
         lower, upper = f"{value}-{half}", f"{value}+{half}"
         if scale.sign:
             least, shift, knee = (
-                sheet.constant(f"interval {name}", getattr(scale, name))
+                sheet.constant(Message("constants.interval", name=name), getattr(scale, name))
                 for name in ("least", "shift", "knee")
             )
             size = f"({scale.sign}*{value})"
@@ -157,7 +167,7 @@ class Calculation:
         scores = [self._answer(f"score_{c}", s) for c, s in zip(classes, scores, strict=True)]
         grade, labels = (
             sheet.step("grade_index", self._decided(scores)),
-            sheet.labels("class", classes),
+            sheet.labels(Message("constants.class"), classes),
         )
         self._answer("predicted", f"INDEX({labels},{grade}+1)")
         self._answer("prediction_set", _joined(self._in_set(scores, grade), labels))
@@ -166,10 +176,10 @@ class Calculation:
         self, calibration: decision.Calibration, scores: Mapping[str, str]
     ) -> list[str]:
         sheet, logits = self.sheet, []
-        slope = sheet.constant("calibration slope", calibration.slope)
+        slope = sheet.constant(Message("constants.calibration_slope"), calibration.slope)
         for (name, score), offset in zip(scores.items(), calibration.offsets, strict=True):
             score = f"LN({score}+{decision.FLOOR})" if calibration.logarithm else f"({score})"
-            offset_cell = sheet.constant(f"calibration offset, {name}", offset)
+            offset_cell = sheet.constant(Message("constants.calibration_offset", name=name), offset)
             logits.append(sheet.step(f"calibrated_{name}", f"{slope}*{score}+{offset_cell}"))
         return softmax(logits)
 
@@ -179,10 +189,10 @@ class Calculation:
         if rule.costs is not None:
             merits = []
             for at, name in enumerate(classes):
-                costs = [
-                    f"{sheet.constant(f'cost of {actual} called {name}', row[at])}*{score}"
-                    for actual, row, score in zip(classes, rule.costs, scores, strict=True)
-                ]
+                costs = []
+                for actual, row, score in zip(classes, rule.costs, scores, strict=True):
+                    label = Message("constants.cost", actual=actual, name=name)
+                    costs.append(f"{sheet.constant(label, row[at])}*{score}")
                 merits.append("-" + sheet.step(f"cost_{name}", "+".join(costs)))
             return self._highest(merits)
         count = len(scores) if rule.hazard_threshold is None else len(scores) - 1
@@ -193,7 +203,7 @@ class Calculation:
             )
         if rule.hazard_threshold is None:
             return grade
-        threshold = sheet.constant("hazard threshold", rule.hazard_threshold)
+        threshold = sheet.constant(Message("constants.hazard_threshold"), rule.hazard_threshold)
         return f"IF({scores[-1]}>={threshold},{len(classes) - 1},{grade})"
 
     def _highest(self, merits: Sequence[str]) -> str:
@@ -215,7 +225,7 @@ class Calculation:
             ]
         bounds, inside = conformal.class_bounds(self.known, self.confidence, ordered), []
         for at, name in enumerate(classes):
-            bound = sheet.constant(f"set bound {name}", bounds[at])
+            bound = sheet.constant(Message("constants.set_bound", name=name), bounds[at])
             inside.append(
                 sheet.step(f"fits_{name}", f"IF(OR({grade}={at},{misfits[at]}<={bound}),1,0)")
             )

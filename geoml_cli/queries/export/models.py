@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from geoml_cli.fitting.columns import problem_after, problem_of
+from geoml_cli.messages import Message
 from geoml_cli.queries.export.spreadsheet import Calculator, call, translated
 from geoml_cli.queries.stored_model import StoredModel
 
@@ -20,7 +21,7 @@ class NoFormula(Exception):
 
 def user_formula(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
     fitted = model.pipeline["model"].estimator_
-    sheet.constant("formula", fitted.expression)
+    sheet.constant(Message("constants.formula"), fitted.expression)
     constants = {name: sheet.constant(name, value) for name, value in fitted.constants_.items()}
     return [translated(fitted.expression, {**features} | constants)]
 
@@ -36,8 +37,8 @@ def equation(model: StoredModel, sheet: Calculator, features: Cells) -> list[str
     for term in fitted.terms_:
         name, cell = columns[term.column]
         if term.logarithm:
-            shift = sheet.constant(f"{name}: shift", term.shift)
-            floor = sheet.constant(f"{name}: floor", term.floor)
+            shift = sheet.constant(Message("constants.shift", name=name), term.shift)
+            floor = sheet.constant(Message("constants.floor", name=name), term.floor)
             name, cell = f"ln({name})", f"LN(MAX({cell}+{shift},{floor}))"
         terms[name] = cell
     if not classes:
@@ -54,7 +55,7 @@ def equation(model: StoredModel, sheet: Calculator, features: Cells) -> list[str
         return _for_all_classes(model, softmax(indices))
     index = sheet.step("index", _weighted_sum(sheet, "index", 0, fitted.slopes_, terms))
     thresholds = [
-        sheet.constant(f"threshold {name}", threshold)
+        sheet.constant(Message("constants.threshold", name=name), threshold)
         for name, threshold in zip(classes[1:], fitted.thresholds_, strict=True)
     ]
     # The cap keeps EXP from overflowing.
@@ -64,7 +65,10 @@ def equation(model: StoredModel, sheet: Calculator, features: Cells) -> list[str
 
 def criterion(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
     rule, (index,) = model.pipeline["model"].estimator_, features.values()
-    bounds = [sheet.constant(f"bound {at}", bound) for at, bound in enumerate(rule.bounds, 1)]
+    bounds = [
+        sheet.constant(Message("constants.bound", number=at), bound)
+        for at, bound in enumerate(rule.bounds, 1)
+    ]
     # As in the estimator, a value on a bound but for rounding takes the more severe grade.
     test = (
         "({}<={bound}+1E-12*ABS({bound}))" if rule.falling else "({}>={bound}-1E-12*ABS({bound}))"
@@ -126,9 +130,10 @@ def _present(model: StoredModel) -> list[str]:
 def _weighted_sum(
     sheet: Calculator, name: str, intercept: float, slopes: np.ndarray, terms: Cells
 ) -> str:
-    parts = [sheet.constant(f"{name}: intercept", intercept)]
+    parts = [sheet.constant(Message("constants.intercept", name=name), intercept)]
     for (term, cell), slope in zip(terms.items(), slopes, strict=True):
-        parts.append(f"{sheet.constant(f'{name}: slope of {term}', slope)}*{cell}")
+        label = Message("constants.slope", name=name, term=term)
+        parts.append(f"{sheet.constant(label, slope)}*{cell}")
     return "+".join(parts)
 
 

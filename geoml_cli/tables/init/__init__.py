@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from geoml_cli.errors import InputError
-from geoml_cli.messages import Message
+from geoml_cli.errors import InputError, reason_of
+from geoml_cli.messages import LANGUAGE, Message
 from geoml_cli.text import suggestion
 
 Files = dict[Path, bytes]
@@ -48,6 +48,14 @@ def table_files(table: Path, target: str, overrides: Sequence[str]) -> tuple[Fil
     return {Path(f"{table.stem}.yaml"): config_text(proposal).encode()}, remarks(proposal)
 
 
+def in_language(files: Files) -> Files:
+    """Has the config's report written in the language in use, unless that is the default."""
+    config, language = next(iter(files)), LANGUAGE.get()
+    if language == "en":
+        return files
+    return files | {config: files[config] + f"report:\n  language: {language}\n".encode()}
+
+
 def write_new(files: Files) -> list[Path]:
     """Writes nothing if a file is in the way. One that another study wrote alike is shared."""
     config = next(iter(files))
@@ -63,5 +71,5 @@ def write_new(files: Files) -> list[Path]:
             with path.open("xb") as file:
                 file.write(files[path])
         except OSError as error:
-            raise InputError("init.cannot_write", path=path, reason=error.strerror) from error
+            raise InputError("init.cannot_write", path=path, reason=reason_of(error)) from error
     return new

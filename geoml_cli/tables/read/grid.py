@@ -10,7 +10,7 @@ import pandas as pd
 
 from geoml_cli import limits
 from geoml_cli.config.data_schema import Data, Reading
-from geoml_cli.errors import ConfigKeyError, InputError
+from geoml_cli.errors import ConfigKeyError, InputError, reason_of
 from geoml_cli.messages import Message
 from geoml_cli.tables.read import dataframe
 
@@ -103,7 +103,7 @@ def read_file(path: Path, key: str) -> bytes:
         with path.open("rb") as file:
             content = file.read(limits.FILE_BYTES + 1)
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
+        reason = reason_of(error) if isinstance(error, OSError) else error
         raise ConfigKeyError(key, "tables.cannot_read", path=path, reason=reason) from error
     if len(content) > limits.FILE_BYTES:
         raise InputError("tables.file_too_large", path=path, megabytes=limits.FILE_BYTES // 10**6)
