@@ -115,7 +115,11 @@ def _in_words(solver: "Solver", answer: dict[str, Any]) -> Iterator[str]:
     for cause in answer["bounded_by"]:
         yield Message(f"solve.bound_{cause}")
     if moves := answer["resampled"]:
-        yield Message("solve.resampled", objective=objective, low=moves["low"], high=moves["high"])
+        if moves["low"] < moves["high"]:
+            ends = {"low": moves["low"], "high": moves["high"]}
+            yield Message("solve.resampled", objective=objective, **ends)
+        elif "requirement" in answer["bounded_by"]:
+            yield Message("solve.on_a_step")
         if moves["no_design"]:
             yield Message("solve.resampled_without", share=moves["no_design"])
     if sum(key.startswith("share_") for key in prediction) > 1:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from geoml_cli.config.chart_schema import Chart
 from geoml_cli.errors import ConfigKeyError, InputError
+from geoml_cli.messages import Message
 from geoml_cli.queries.chart_layout import check_chart
 from geoml_cli.queries.charts import axes_name, save_chart
 from geoml_cli.queries.hazard import require_probabilities
@@ -63,10 +64,18 @@ def write_chart(
     model = load(wanted.model)
     if classes and wanted.levels:
         require_probabilities(model)
+    for name, value in wanted.hold.items():
+        low, high = model.limits(name)
+        if name not in model.table.categories and not low <= float(value) <= high:
+            raise InputError("queries.hold_impossible", name=name, value=value)
     with output.replacing() as new:
         save_chart(new, model, wanted)
         draw_chart(run, new, formats)
-    return folder, list(remarks(RunResults(run), read_chart(Run(folder), len(classes))))
+    chart = read_chart(Run(folder), len(classes))
+    warnings = list(remarks(RunResults(run), chart))
+    if outside := [held["feature"] for held in chart.about["held"] if held["outside_range"]]:
+        warnings.append(Message("queries.held_outside", names=outside))
+    return folder, warnings
 
 
 def _default_folder(wanted: Chart) -> Path:

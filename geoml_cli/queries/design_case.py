@@ -18,7 +18,7 @@ from geoml_cli.queries.inputs import Inputs
 from geoml_cli.queries.past_cases import case_record, nearest_cases
 from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.resampling import resampled_shifts
-from geoml_cli.queries.rows import find_name, read_rows, spreads_in
+from geoml_cli.queries.rows import as_typed_value, find_name, read_rows, spreads_in
 from geoml_cli.text import suggestion
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ class DesignCase:
         data = self.model.data
         limits = {name: ends for name, ends in data.limits.items() if name not in data.derive}
         model = replace(self.model, data=data.model_copy(update={"limits": limits}))
-        rows = read_rows(run, model, dict(design) | self.values)
+        typed = {name: as_typed_value(model, name, value) for name, value in design.items()}
+        rows = read_rows(run, model, typed | self.values)
         return Predictor(
             run, self.model, rows, asked.confidence, 0, True, self.spreads, asked.draws
         )
@@ -108,6 +109,8 @@ class DesignCase:
             return no_design(self._why_none(found.first))
         design = self._design_at(found.last, found.best)
         final = self._predictor(design)
+        if final.far:
+            return no_design(Message("solve.refused", reason=final.far[0]))
         nearest: Any = []
         if count := solver.question.nearest:
             nearest = model.positions[nearest_cases(model, final.rows.X, count, model.positions)[0]]

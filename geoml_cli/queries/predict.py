@@ -86,6 +86,8 @@ class Predictor:
                 yield Message(
                     "queries.never_ruled_out", name=name, rows=rows, confidence=self.confidence
                 )
+        if count := self.run.metrics["split"].get("local_cases"):
+            yield Message("queries.local_cases", count=count)
         if self._site_shortfall:
             yield Message("queries.new_site", shortfall=self._site_shortfall)
         for finding in serious_findings(self.run.data):

@@ -16,6 +16,7 @@ from geoml_cli.errors import InputError
 from geoml_cli.fitting.typical import typical_value
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.runs.read import Run
+from geoml_cli.tables import units
 from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.load import NewRows, load_new_rows, new_rows_from_values
 from geoml_cli.tables.new_rows import open_new_file
@@ -37,6 +38,9 @@ class Spread(NamedTuple):
 def find_name(model: StoredModel, typed: str, names: Iterable[str]) -> str | None:
     """Which of `names` was typed, as itself or as its header in the training table."""
     names = list(names)
+    # `H` is not a way to type `h` in a run that has both.
+    if typed in model.table.columns and typed not in names:
+        return None
     headers = [model.data.columns.get(name, name) for name in names]
     found = Names.of(names).find(typed) or Names.of(headers).find(typed)
     return names[found[0]] if len(found) == 1 else None
@@ -47,6 +51,22 @@ def require_name(model: StoredModel, typed: str, names: Collection[str], option:
         hint = suggestion(typed, names)
         raise InputError("queries.not_an_input", option=option, name=typed, hint=hint)
     return name
+
+
+def typed_units(model: StoredModel, typed: str) -> tuple[str, str] | None:
+    """The unit that a typed name such as `ucs (GPa)` states, and the run's, if they differ."""
+    name = find_name(model, typed, model.inputs)
+    source, target = units.split_header(typed)[1], model.data.units.get(name or "")
+    if not source or not target or name in model.data.derive or units.spelt_alike(source, target):
+        return None
+    return (source, target) if units.comparable(source, target) else None
+
+
+def as_typed_value(model: StoredModel, name: str, value: float) -> str:
+    """The text that `read_rows` reads as this value, which is in the run's unit."""
+    if both := typed_units(model, name):
+        value = units.convert(np.array([value]), both[1], both[0]).item()
+    return "" if np.isnan(value) else repr(float(value))
 
 
 def read_rows(
@@ -136,4 +156,6 @@ def _centre_and_spread(model: StoredModel, typed: str, value: Any) -> tuple[str,
     centre, size = ((first + second) / 2, (second - first) / 2) if uniform else (first, second)
     if not 0 <= size < np.inf:
         raise InputError("queries.bad_uncertain_value", name=typed, value=text)
+    if both := typed_units(model, typed):
+        size = np.ptp(units.convert(np.array([0, size]), *both))
     return repr(centre), Spread(size, uniform)

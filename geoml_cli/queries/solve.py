@@ -16,10 +16,11 @@ from geoml_cli.queries import hazard
 from geoml_cli.queries.design_case import DesignCase, no_design
 from geoml_cli.queries.design_search import FIRST_SIDE
 from geoml_cli.queries.forecast import DRAWS
-from geoml_cli.queries.rows import find_name, open_columns, require_name
+from geoml_cli.queries.rows import as_typed_value, find_name, open_columns, require_name
 from geoml_cli.queries.stored_model import StoredModel, read_blocks
 from geoml_cli.runs.read import Run
 from geoml_cli.tables import summary_rows
+from geoml_cli.tables.cases import refuse_gaps
 
 DEFAULT_RISK = 0.1
 # A range whose ends differ by more than this factor is searched on a logarithmic scale.
@@ -64,6 +65,8 @@ class Solver:
 
     def __init__(self, run: Run, model: StoredModel, question: Question) -> None:
         self.run, self.model, self.question = run, model, question
+        if model.recipe.model.type == "baseline":
+            raise InputError("solve.baseline", model=model.name)
         if (question.maximize is None) == (question.minimize is None):
             raise InputError("solve.one_objective")
         self.objective = question.maximize or question.minimize or ""
@@ -153,20 +156,23 @@ class Solver:
             columns.require(name, None)
         labels = [label for levels in model.table.categories.values() for label in levels]
         refused = summary_rows.find_among_new_rows(columns, labels)
-        self.warnings |= dict.fromkeys(columns.sheet.skipped)
         rows = np.delete(np.arange(len(columns.sheet)), list(refused))
         given = {
             name: columns.texts(name, rows)
             if name in model.table.categories
-            else [repr(v).replace("nan", "") for v in columns.numbers(name, rows).tolist()]
+            else [as_typed_value(model, name, v) for v in columns.numbers(name, rows).tolist()]
             for name in fixed
         }
+        self.warnings |= dict.fromkeys([*columns.sheet.skipped, *columns.unit_notes()])
+        if not model.recipe.accepts_gaps and fixed:
+            cells = {name: np.array([t or None for t in given[name]]) for name in fixed}
+            refuse_gaps(columns, rows, cells, Message("tables.fix_new_row"))
         cases = iter(pd.DataFrame(given, index=rows).to_dict("index").values())
         progress.start(Message("queries.answering", rows=len(columns.sheet)), len(columns.sheet))
-        for row, cells in enumerate(columns.sheet.cells.to_numpy().tolist()):
+        for row, line in enumerate(columns.sheet.cells.to_numpy().tolist()):
             if row in refused:
                 answer = no_design(refused[row])
             else:
                 answer = self.solve(next(cases) | dict(values), spread)
-            yield dict(zip(columns.headers, cells, strict=True)), answer
+            yield dict(zip(columns.headers, line, strict=True)), answer
             progress.advance()

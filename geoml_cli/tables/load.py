@@ -19,7 +19,7 @@ from geoml_cli.tables.columns import Columns, wanted_headers
 from geoml_cli.tables.consistency import check_keys, check_limit_names
 from geoml_cli.tables.labels import encode, in_order, unify
 from geoml_cli.tables.new_rows import NewRows, load_new_rows, new_rows_from_values
-from geoml_cli.tables.read.cells import Names, mostly_numeric
+from geoml_cli.tables.read.cells import Names, mostly_numeric, plain_whole
 from geoml_cli.tables.read.dataframe import FRAME_FILE, FRAME_READING
 from geoml_cli.tables.read.grid import Origin, open_frame, read_file
 from geoml_cli.tables.read.sheet import Sheet, read_sheet
@@ -108,7 +108,8 @@ def load(
         units=units,
         unit_notes=tuple(
             _of_file(note, cases, data) for cases in files for note in cases.columns.unit_notes()
-        ),
+        )
+        + tuple(_merged_codes(files, data)),
     )
 
 
@@ -309,6 +310,15 @@ def _notes(files: list[Cases], data: Data, headers: dict[str, str]) -> Iterator[
     for header, names in spellings.items():
         if len(names) > 1:
             yield Message("tables.two_spellings", names=names, header=header)
+
+
+def _merged_codes(files: list[Cases], data: Data) -> Iterator[Message]:
+    """`01` and `1` may be one code that a spreadsheet has shortened, or two."""
+    for name in data.categorical:
+        labels = {label for cases in files for label in cases.values[name] if label is not None}
+        codes = pd.Series(sorted(filter(str.isdecimal, labels)), dtype=object)
+        if merged := codes[codes.map(plain_whole).duplicated(keep=False)].tolist():
+            yield Message("tables.merged_codes", name=name, labels=listing(merged))
 
 
 def _unused(files: list[Cases]) -> dict[str, np.ndarray]:

@@ -18,6 +18,7 @@ from geoml_cli.tables.read.cells import looks_numeric
 from geoml_cli.tables.read.grid import Origin, open_frame, read_file
 from geoml_cli.tables.read.header import Header
 from geoml_cli.tables.read.sheet import Sheet, read_sheet
+from geoml_cli.tables.unreadable import find_obstacles
 from geoml_cli.text import listing, suggestion
 
 Categories = Mapping[str, tuple[str, ...]]
@@ -102,6 +103,10 @@ def new_rows_from_values(
     _require_features(columns, _only(data, list(filter(columns.has, data.features))))
     if unused := [name for index, name in enumerate(values) if index not in columns.used]:
         raise InputError("tables.value_unused", name=unused[0])
+    for name in (s for n in needed.features if n not in categories for s in columns.sources(n)):
+        # Reading keys cannot be set for a typed value, so the usual advice would not work.
+        if errors := [e for e in find_obstacles(columns, name, np.array([0])).errors if e.key]:
+            raise InputError("tables.value_not_plain", name=name, value=errors[0].cell)
     return _new_rows(columns, data, needed, categories, impute, refused={})
 
 

@@ -1,0 +1,61 @@
+"""Questions to runs that combine units, derived features, limits and sites."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from geoml_cli import InputError
+
+ASKED = {"maximize": "h", "at_most": 22}
+
+
+def cases():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(1, 2, (60, 3)) * [0.1, 100, 5])
+    frame.columns = ["ucs (GPa)", "H", "h"]
+    return frame.assign(y=100 * frame["ucs (GPa)"] + frame.h + random.normal(0, 0.3, 60))
+
+
+@pytest.fixture(scope="module")
+def run(study):
+    data = {"units": {"ucs (GPa)": "MPa"}, "limits": {"H": [0, 500]}}
+    return study(cases(), {"line": "linear", "mean": "baseline"}, data)
+
+
+def test_a_typed_spread_is_converted_with_its_value(run):
+    answer = run.predict({"ucs (GPa)": "0.15+-0.01", "H": 150, "h": 7})
+    in_mpa = run.predict({"ucs (GPa)": 0.15, "H": 150, "h": 7}, spread={"ucs (GPa)": 10})
+    assert answer.predicted_sd[0] == pytest.approx(in_mpa.predicted_sd[0])
+
+
+def test_solve_converts_a_table_once_says_so_and_tells_h_from_capital_h(run, caplog):
+    (answer,) = run.solve("h", table=pd.DataFrame({"ucs (GPa)": [0.15], "H": [150]}), **ASKED)
+    assert answer["inputs"]["ucs (GPa)"] == 150 and 5 < answer["inputs"]["h"] < 7.5
+    assert "converted from GPa to MPa" in caplog.text
+
+
+def test_bad_questions_get_advice_that_works(run, tmp_path):
+    with pytest.raises(InputError, match="is a baseline"):
+        run.solve("h", values={"ucs (GPa)": 0.15, "H": 150}, model="mean", **ASKED)
+    with pytest.raises(InputError, match="type a plain number"):
+        run.predict({"ucs (GPa)": 0.15, "H": "150 m", "h": 7})
+    with pytest.raises(InputError, match="beyond the possible values"):
+        run.chart("h", hold={"H": 900}, output=tmp_path / "chart")
+
+
+def test_solve_gives_no_design_where_a_ratio_hides_a_wrong_sign(study):
+    frame = cases().rename(columns={"ucs (GPa)": "ucs"})
+    data = {"features": ["ratio", "h"], "derive": {"ratio": "ucs / H"}}
+    run = study(frame, {"line": "linear"}, data)
+    asked = {"maximize": "h", "at_most": 30}
+    assert run.solve("h", values={"ucs": 0.15, "H": 150}, **asked)["found"]
+    assert "far outside" in run.solve("h", values={"ucs": -0.15, "H": -150}, **asked)["reason"]
+
+
+def test_local_cases_and_merged_codes_are_announced(study, caplog):
+    frame = cases().assign(site=list("abcd") * 15, code=["01", "1", "2"] * 20)
+    split = {"method": "kfold", "folds": 4, "repeats": 1, "local_cases": 2}
+    run = study(frame, {"line": "linear"}, {"group": "site", "categorical": ["code"]}, split=split)
+    run.predict(frame.head(1))
+    assert "too narrow at a new one" in caplog.text
+    assert any("one category: 01, 1" in note for note in run.metrics["notes"])
