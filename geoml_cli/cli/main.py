@@ -31,6 +31,8 @@ from geoml_cli.messages import Message
 
 # What a shell reports for a program that SIGPIPE ended.
 CLOSED_PIPE = 141
+ASK_ABOUT_TABLES = ("predict", "solve", "explain", "verify")
+NUMBER_KEYS = ("decimal", "missing", "strip", "ranges", "bounds", "percent")
 
 app = typer.Typer(
     name="geoml",
@@ -77,6 +79,9 @@ def invoke(arguments: list[str]) -> int:
     except Exception as error:  # noqa: BLE001
         message, code = describe_failure(error)
         tell(*Message("cli.error", text=message).split("\n"))
+        # These commands read a new table, on which an edit of the config has no effect.
+        if arguments[0] in ASK_ABOUT_TABLES and getattr(error, "key", None) in NUMBER_KEYS:
+            tell(Message("queries.set_reading_key"))
         return code
     return 0
 
