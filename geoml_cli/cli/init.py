@@ -1,5 +1,7 @@
 """`geoml init`."""
 
+import re
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -21,8 +23,6 @@ def init(
     overrides: opt.Overrides = None,
 ) -> None:
     """Write a shipped study, or a config for your table, into this folder. Never overwrites."""
-    import shlex
-
     from geoml_cli.tables.init import study_files, table_files, write_new
 
     if target is not None:
@@ -32,5 +32,9 @@ def init(
         if overrides:
             raise InputError("init.set_for_study")
     say(*(Message("init.wrote", path=path) for path in write_new(files)))
-    config = shlex.quote(str(next(iter(files))))
+    name = str(next(iter(files)))
+    # Double quotes, since the Windows command prompt knows no others.
+    config = name if re.fullmatch(r"[\w.+=/-]+", name) else f'"{name}"'
+    if re.search(r'["$`!]', name):
+        config = shlex.quote(name)
     tell(*remarks, Message("init.next", config=config))

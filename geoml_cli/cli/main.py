@@ -1,6 +1,7 @@
 """The `geoml` command. Commands import the engine only when they run, so help is instant."""
 
 import gc
+import glob
 import os
 import signal
 import sys
@@ -86,6 +87,15 @@ def invoke(arguments: list[str]) -> int:
     return 0
 
 
+def expand_wildcards(arguments: list[str]) -> list[str]:
+    """As a Unix shell would, since those of Windows leave it to the program."""
+    expanded = []
+    for argument in arguments:
+        matches = sorted(glob.glob(argument)) if "*" in argument else []  # noqa: PTH207
+        expanded += matches or [argument]
+    return expanded
+
+
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # Names become file names, and Python fixes their encoding when it starts.
@@ -98,7 +108,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Collecting garbage among the libraries' own objects takes a quarter of a short run.
     gc.set_threshold(200_000)
-    code = invoke(sys.argv[1:])
+    code = invoke(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     if code == 0 and any(pipe.broken for pipe in pipes):
         code = CLOSED_PIPE
     gc.freeze()

@@ -61,7 +61,7 @@ def parse_override(text: str) -> tuple[KeyPath, Any]:
     parts = tuple(key.strip().split("."))
     if not equals or not all(parts) or parts == ("extends",):
         raise InputError("config.override_form", text=text)
-    if value == " ":  # a delimiter, whose quotes the shell has taken
+    if value in (" ", ",", "|"):  # a delimiter or decimal mark, whose quotes the shell has taken
         return parts, value
     return parts, yaml_io.parse(value, f"--set {key}", parts)[0]
 

@@ -62,6 +62,10 @@ def parse(text: str, origin: str, at: KeyPath = ()) -> tuple[Any, dict[KeyPath, 
         root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         place = _place(origin, error.problem_mark) if error.problem_mark else origin
+        if error.context == "while scanning a double-quoted scalar" and "escape" in str(
+            error.problem
+        ):
+            raise InputError("config.yaml_backslash", place=place) from None
         raise InputError("config.yaml_syntax", place=place, problem=error.problem) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         problem = str(error).splitlines()[0]

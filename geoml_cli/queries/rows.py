@@ -62,6 +62,16 @@ def typed_units(model: StoredModel, typed: str) -> tuple[str, str] | None:
     return (source, target) if units.comparable(source, target) else None
 
 
+def in_run_unit(model: StoredModel, typed: str, value: float) -> float:
+    """A number that was typed for this name, and so in any unit that the name states."""
+    both = typed_units(model, typed)
+    return units.convert(np.array([value]), *both).item() if both else value
+
+
+def _spread_in_run_unit(model: StoredModel, typed: str, size: float) -> float:
+    return abs(in_run_unit(model, typed, size) - in_run_unit(model, typed, 0))
+
+
 def as_typed_value(model: StoredModel, name: str, value: float) -> str:
     """The text that `read_rows` reads as this value, which is in the run's unit."""
     if both := typed_units(model, name):
@@ -128,7 +138,7 @@ def spreads_in(model: StoredModel, source: Source, sizes: Mapping[str, Any]) -> 
             raise InputError("queries.bad_spread", name=typed, size=size)
         if typed in spreads:
             raise InputError("queries.two_spreads", name=typed)
-        spreads[typed] = Spread(float(size))
+        spreads[typed] = Spread(_spread_in_run_unit(model, typed, float(size)))
     return {t: spread for t, spread in spreads.items() if spread.size and not _is_unused(model, t)}
 
 
@@ -156,6 +166,4 @@ def _centre_and_spread(model: StoredModel, typed: str, value: Any) -> tuple[str,
     centre, size = ((first + second) / 2, (second - first) / 2) if uniform else (first, second)
     if not 0 <= size < np.inf:
         raise InputError("queries.bad_uncertain_value", name=typed, value=text)
-    if both := typed_units(model, typed):
-        size = np.ptp(units.convert(np.array([0, size]), *both))
-    return repr(centre), Spread(size, uniform)
+    return repr(centre), Spread(_spread_in_run_unit(model, typed, size), uniform)

@@ -16,7 +16,13 @@ from geoml_cli.queries import hazard
 from geoml_cli.queries.design_case import DesignCase, no_design
 from geoml_cli.queries.design_search import FIRST_SIDE
 from geoml_cli.queries.forecast import DRAWS
-from geoml_cli.queries.rows import as_typed_value, find_name, open_columns, require_name
+from geoml_cli.queries.rows import (
+    as_typed_value,
+    find_name,
+    in_run_unit,
+    open_columns,
+    require_name,
+)
 from geoml_cli.queries.stored_model import StoredModel, read_blocks
 from geoml_cli.runs.read import Run
 from geoml_cli.tables import summary_rows
@@ -74,7 +80,12 @@ class Solver:
         self.grades, self.lowest, self.highest = self._requirement()
         names = dict.fromkeys([*model.inputs, *model.used_features])
         numeric = [name for name in names if name not in model.table.categories]
-        varied = {require_name(model, n, numeric, "--vary"): e for n, e in question.vary.items()}
+        varied = {
+            require_name(model, typed, numeric, "--vary"): [
+                None if end is None else in_run_unit(model, typed, end) for end in ends
+            ]
+            for typed, ends in question.vary.items()
+        }
         if not 0 < len(varied) <= max(FIRST_SIDE) or len(varied) < len(question.vary):
             raise InputError("solve.vary_count", most=max(FIRST_SIDE))
         self.ranges = {name: self._range(name, *ends) for name, ends in varied.items()}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from geoml_cli.errors import InputError
+from geoml_cli.errors import GeomlError, InputError
 from geoml_cli.runs.files import write_json
 from geoml_cli.runs.publish import staging_folder
 from geoml_cli.runs.read import Run
@@ -76,7 +76,10 @@ class Output:
         for name in names:
             place, written = self.folder / name, digest(staging / name)
             place.parent.mkdir(exist_ok=True)
-            (staging / name).replace(place)
+            try:
+                (staging / name).replace(place)
+            except PermissionError:
+                raise GeomlError("runs.held_open", path=place) from None
             self.digests[name] = written
 
 

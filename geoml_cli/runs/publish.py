@@ -7,7 +7,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -65,6 +65,11 @@ def _rename(staging: Path, name: str) -> Path:
         try:
             # Renaming onto a folder with files in it fails, so the first run keeps the name.
             return staging.rename(staging.with_name(f"{stamp}Z_{name}"))
+        except PermissionError:
+            # On Windows, a virus scanner that holds one file open stops a rename but not a copy.
+            copy = staging.with_name(f"{stamp}Z_{name}")
+            with suppress(FileExistsError):
+                return Path(shutil.copytree(staging, copy))
         except OSError as error:
             if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
                 raise

@@ -24,8 +24,13 @@ def run(study):
 
 def test_a_typed_spread_is_converted_with_its_value(run):
     answer = run.predict({"ucs (GPa)": "0.15+-0.01", "H": 150, "h": 7})
-    in_mpa = run.predict({"ucs (GPa)": 0.15, "H": 150, "h": 7}, spread={"ucs (GPa)": 10})
-    assert answer.predicted_sd[0] == pytest.approx(in_mpa.predicted_sd[0])
+    apart = run.predict({"ucs (GPa)": 0.15, "H": 150, "h": 7}, spread={"ucs (GPa)": 0.01})
+    assert answer.predicted_sd[0] == pytest.approx(apart.predicted_sd[0]) == pytest.approx(1, 0.1)
+
+
+def test_a_range_is_in_the_unit_that_its_name_states(run):
+    asked = {"maximize": "ucs (GPa)", "at_most": 99, "values": {"H": 150, "h": 7}}
+    assert run.solve({"ucs (GPa)": (0.12, 0.16)}, **asked)["objective"] == pytest.approx(160)
 
 
 def test_solve_converts_a_table_once_says_so_and_tells_h_from_capital_h(run, caplog):
