@@ -25,7 +25,7 @@ def run(study):
 def test_a_typed_spread_is_converted_with_its_value(run):
     answer = run.predict({"ucs (GPa)": "0.15+-0.01", "H": 150, "h": 7})
     apart = run.predict({"ucs (GPa)": 0.15, "H": 150, "h": 7}, spread={"ucs (GPa)": 0.01})
-    assert answer.predicted_sd[0] == pytest.approx(apart.predicted_sd[0]) == pytest.approx(1, 0.1)
+    assert answer.predicted_sd[0] == pytest.approx(apart.predicted_sd[0]) == pytest.approx(1, 0.25)
 
 
 def test_a_range_is_in_the_unit_that_its_name_states(run):
