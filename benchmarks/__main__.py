@@ -20,6 +20,7 @@ from benchmarks import (
 
 PARTS = {
     "studies": studies.main,
+    "nested": studies.nested,
     "swarms": swarms.main,
     "optimisers": optimisers.main,
     "commands": commands.main,

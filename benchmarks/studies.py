@@ -1,5 +1,7 @@
 """The tuned workloads of the published studies, on real tables."""
 
+import json
+
 from benchmarks import tables
 from benchmarks.measure import ROOT, geoml_run, header, row
 from benchmarks.side_by_side import race, race_header
@@ -29,11 +31,17 @@ def main(folder):
     race(stope, FOREST_GRID, sample=20, times=3).print("forest grid", stope.label)
     race(blast, SVR_GRID, sample=None, times=3).print("three-kernel SVR grid", blast.label)
 
+
+def nested(folder):
+    rockburst = tables.real("rockburst_zhou2016", folder)
     study = yaml_io.parse((ROOT / "configs/rockburst_adaboost_bas_svm.yaml").read_text(), "")[0]
-    header("nested cross-validation of the whole rockburst study", "seconds")
-    for repeats, jobs in ((5, 2), (1, 2), (1, 1)):
-        split = {"method": "kfold", "folds": 10, "repeats": repeats}
-        config = rockburst.config(study["models"], preprocess=OVERSAMPLED, split=split)
-        nested = geoml_run(config, folder / "runs", "--no-report", "--jobs", jobs)
-        row(f"{repeats} × 10 folds, `--jobs {jobs}`", f"{nested.seconds:.1f}")
-    row("six runs of the script's BAS-SVM on one split", f"{6 * bas.theirs.seconds:.1f}")
+    models = {
+        name: model for name, model in study["models"].items() if model["type"] != "criterion"
+    }
+    split = {"method": "kfold", "folds": 10, "repeats": 1}
+    config = rockburst.config(models, preprocess=OVERSAMPLED, split=split)
+    run = geoml_run(config, folder / "runs", "--no-report", "--jobs", 2)
+    header("the rockburst study on 10 folds of the real table", "accuracy")
+    for name, model in json.loads(run.output)["metrics"]["models"].items():
+        row(name, f"{model['test']['accuracy']:.3f}")
+    row("seconds", f"{run.seconds:.1f}")
