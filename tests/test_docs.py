@@ -54,10 +54,10 @@ def test_the_commands_of_a_page_run_in_order(page, shell, tmp_path, request):
         if named := re.match(r"# (\w+\.yaml)\n", block):
             (tmp_path / named[1]).write_text(block, encoding="utf-8")
     for line in commands(page):
-        if "rockburst_zhou2016" in line:
+        if dataset := re.search("rockburst_zhou2016|stope_mathews", line):
             # Placed where a download would go, so that no test reaches the network.
             (tmp_path / "cache").mkdir(exist_ok=True)
-            name = "rockburst_zhou2016.csv"
+            name = f"{dataset[0]}.csv"
             shutil.copyfile(request.getfixturevalue("cases") / name, tmp_path / "cache" / name)
         shell(line)
 
