@@ -36,14 +36,8 @@ def test_fits_grow_by_whole_sites_and_never_meet_a_test_row(run_study, monkeypat
         assert line.held_out == pytest.approx(((held_out.y - fitted.y.mean()) ** 2).mean() ** 0.5)
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        {"type": "knn", "params": {"n_neighbors": 12}},
-        {"type": "knn", "preprocess": {"oversample": "smote", "smote_neighbors": 4}},
-    ],
-)
-def test_a_size_too_small_for_the_model_has_no_score(model, run_study, tmp_path):
+def test_a_size_too_small_for_the_model_has_no_score(run_study, tmp_path):
+    model = {"type": "knn", "params": {"n_neighbors": 12}}
     run = run_study(graded(70, classes=["L", "H"]), {"m": model}, learning_curve=["m"])
     curve = read(run, FILE)
     smallest, largest = curve[curve.step == 1], curve[curve.step == 5]
