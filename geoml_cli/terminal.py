@@ -23,11 +23,11 @@ MOST_NAMING_COLUMNS = 5
 
 _CHINESE = "\u2e80-\u9fff\uff00-\uff60"
 _OPENING, _CLOSING = "（“‘《「", "，。、；：？！）”’》」"
-_LISTED = r"(?<=[、：])[^\s、，。：]{1,14}(?=、|$)"
+_NAME = r"(?<=[、：])[^\s、，。：]{1,14}(?=、|$)|(?<=“)[^\s”]{1,14}(?=”)"
 _LATIN = rf"(?:`[^`]{{1,40}}`|\[[^\]]{{1,30}}\]|[^\s{_CHINESE}])+"
-# What a line never breaks within, with the space before it: a name in a Chinese list, a word, a
-# short quotation of code, an interval or one character. Punctuation stays with its word.
-_WORD = re.compile(rf"\s*[{_OPENING}]*(?:{_LISTED}|{_LATIN}|\S)[{_CLOSING}]*")
+# A line breaks only between these pieces: a listed or quoted Chinese name, a word, short code in
+# backticks, an interval, or one character. Each takes its punctuation and the space before it.
+_WORD = re.compile(rf"\s*[{_OPENING}]*(?:{_NAME}|{_LATIN}|\S)[{_CLOSING}]*")
 
 
 def width_of(text: str) -> int:

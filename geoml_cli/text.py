@@ -1,4 +1,4 @@
-"""Users' text: decoding it, matching it loosely and showing it safely."""
+"""Decodes users' text, matches it loosely and shows it safely, and rounds numbers for people."""
 
 import difflib
 import math
@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
-# Of a file stem.
+# The longest that a file's stem may be.
 MOST_CHARACTERS = 90
 # File systems allow 255 bytes, and a number and a suffix may follow.
 MOST_BYTES = 180
@@ -75,8 +75,11 @@ def listing(items: Iterable[object], most: int = 12) -> Message:
 
 
 def nearest(found: str, valid: Iterable[str]) -> str | None:
-    names = {loose(name): name for name in valid}
-    matches = difflib.get_close_matches(loose(found), names, n=1, cutoff=0.5)
+    """Return the valid name that is most like the one found, if any is close."""
+    names, typed = {loose(name): name for name in valid}, loose(found)
+    matches = difflib.get_close_matches(typed, names, cutoff=0.5)
+    # For x50_m, the longer x50_measured_m is a better guess than XB_m.
+    matches.sort(key=lambda name: name[:3] != typed[:3])
     return names[matches[0]] if matches else None
 
 

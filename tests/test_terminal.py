@@ -12,7 +12,7 @@ from geoml_cli import terminal
 from geoml_cli.cli import main
 from geoml_cli.progress import SILENT
 from geoml_cli.terminal import fit, width_of
-from geoml_cli.text import rounded, rounded_with_ends
+from geoml_cli.text import nearest, rounded, rounded_with_ends
 from tests.support import ROOT, measured
 
 QUICK = ["--no-report", "--jobs", 1, "--skip-unchanged"]
@@ -58,6 +58,12 @@ def test_the_study_of_init_fits_one_screen_and_ends_with_a_command_that_works(on
     on_terminal(*shlex.split(shown[-1])[1:])
 
 
+def test_a_feature_may_be_named_like_the_row_number(on_terminal, write_config):
+    cases = measured(30).rename(columns={"a": "row", "b": "b" * 40, "c": "c" * 20})
+    config = write_config(cases, {"m": {"type": "linear"}})
+    assert on_terminal("run", config, *QUICK)[-1] == "  geoml chart latest --x row"
+
+
 def test_a_single_case_is_rounded_unless_it_is_json(on_terminal, geoml, write_config):
     config = write_config(measured().round(1), {"m": {"type": "linear"}}, {"features": ["a", "b"]})
     predict = shlex.split(on_terminal("run", config, *QUICK, "--out", "a b")[-1])[1:]
@@ -99,6 +105,11 @@ def test_a_wide_table_folds_with_its_names():
 
 def test_the_cells_of_a_table_wrap(on_terminal):
     assert "Boosting rounds." in "\n".join(on_terminal("models"))
+
+
+def test_a_guess_prefers_the_name_that_starts_alike():
+    assert nearest("x50_m", ["XB_m", "x50_measured_m"]) == "x50_measured_m"
+    assert nearest("rsme", ["r2", "rmse"]) == "rmse"
 
 
 def test_numbers_are_rounded_to_what_their_interval_supports():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from geoml_cli.api.arguments import PathLike
 from geoml_cli.api.text import metric_label
@@ -9,10 +10,13 @@ from geoml_cli.messages import Message
 from geoml_cli.runs import text as results
 from geoml_cli.runs.design_text import saved_designs
 from geoml_cli.runs.folder import RunFolder
-from geoml_cli.runs.record import MetricsRecord
+from geoml_cli.runs.record import MetricsRecord, is_baseline
 from geoml_cli.runs.text import SYNTHETIC, TextTable, number
 from geoml_cli.terminal import USUAL_WIDTH, command_line, table_lines, width_of
-from geoml_cli.text import listing, rounded, rounded_with_ends
+from geoml_cli.text import listing, rounded_with_ends
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A class or a site has few rows, so its scores get only this many significant digits.
 FEW_DIGITS = 2
@@ -73,16 +77,10 @@ def _aligned(metrics: MetricsRecord, columns: Sequence[Sequence[str]]) -> list[s
     return table_lines(header, rows)
 
 
-def _rounding(metrics: MetricsRecord, metric: str) -> Callable[[float | None], str]:
+def _rounding(metrics: MetricsRecord, metric: str) -> Callable[[Any], str]:
     """Return a function that writes a score as precisely as the best model's is known."""
     best = metrics["models"][metrics["comparison"]["best"]]
-    low, high = best["intervals"].get(metric) or (0, 0)
-    size = max(abs(best["test"].get(metric) or 0), (high - low) / 2)
-
-    def cell(value: float | None) -> str:
-        return number(None) if value is None else rounded(value, (high - low) / 4, like=size)
-
-    return cell
+    return results.score_format(best["test"].get(metric), best["intervals"].get(metric))
 
 
 def _score_column(metrics: MetricsRecord, metric: str, has_ends: bool) -> list[str]:
@@ -99,7 +97,7 @@ def _conclusion(metrics: MetricsRecord) -> Iterator[str]:
     """Say which model leads, without the score that the table has given."""
     comparison, conclusion = metrics["comparison"], results.conclusion(metrics, metric_label)
     best, rivals = comparison["best"], comparison["within_noise"]
-    guesses = [name for name in (best, *rivals) if metrics["models"][name]["type"] == "baseline"]
+    guesses = [name for name in (best, *rivals) if is_baseline(metrics["models"][name])]
     if conclusion.code == "results.no_useful_model":
         yield conclusion
     elif len(metrics["models"]) == 1:
@@ -133,18 +131,48 @@ def _detail_lines(run: RunFolder) -> Iterator[str]:
     for name, model in metrics["models"].items():
         if equation := model.get("equation"):
             yield from ("", f"{name}:", *(f"  {line}" for line in equation))
-    tables = [_constants(metrics), results.all_metrics(metrics, label=metric_label)]
+    yield from _table(_constants(metrics))
+    yield from _table(_all_scores(metrics))
     if metrics["classes"]:
-        tables.append(results.per_class(metrics, label=metric_label, digits=FEW_DIGITS))
+        yield from _table(results.per_class(metrics, label=metric_label, digits=FEW_DIGITS))
+        repeats = metrics["split"]["repeats"]
+        if repeats > 1:
+            yield from ("", Message("results.confusion_summed", repeats=repeats))
         for name in metrics["models"]:
             header, rows = run.rows(f"models/{name}/confusion_matrix.csv")
             corner = Message("results.confusion_corner", model=name)
-            tables.append(TextTable([corner, *header[1:]], rows))
-    tables.append(results.site_scores(metrics, metric_label, FEW_DIGITS))
-    tables.append(results.per_site(metrics, FEW_DIGITS))
-    for table in tables:
-        if table.rows:
-            yield from ("", *table_lines(*table))
+            yield from _table(TextTable([corner, *header[1:]], rows))
+    yield from _table(_sites(metrics))
+
+
+def _table(table: TextTable) -> list[str]:
+    return ["", *table_lines(*table)] if table.rows else []
+
+
+def _all_scores(metrics: MetricsRecord) -> TextTable:
+    """Tabulate every test metric of every model."""
+    scores = [model["test"] for model in metrics["models"].values()]
+    names = dict.fromkeys(name for found in scores for name in found if name != "per_class")
+    rows = [
+        [metric_label(name), *map(_rounding(metrics, name), (found.get(name) for found in scores))]
+        for name in names
+    ]
+    return TextTable([Message("results.metrics_test"), *metrics["models"]], rows)
+
+
+def _sites(metrics: MetricsRecord) -> TextTable:
+    """Tabulate the score and coverage at each site, of the model that answers questions."""
+    name, metric = metrics["default_model"], "accuracy" if metrics["classes"] else "rmse"
+    model = metrics["models"][name]
+    scores, covered = model.get("per_site", {}), model["sets"]["per_site"] if model["sets"] else {}
+    sites: dict[str, Any] = {**covered, **scores}
+    rows = []
+    for site, found in sites.items():
+        cells = [found.get(metric), covered[site]["coverage"] if site in covered else None]
+        rows.append([site, str(found["rows"]), *(number(cell, FEW_DIGITS) for cell in cells)])
+    score = Message("results.model_metric", model=name, metric=metric_label(metric))
+    header = [Message("results.site"), Message("results.test_rows"), score]
+    return TextTable([*header, metric_label("coverage")], rows)
 
 
 def _constants(metrics: MetricsRecord) -> TextTable:
@@ -169,33 +197,28 @@ def next_lines(finished: PathLike, out: Path | None) -> list[str]:
     place = ["latest"] if out is None else ["latest", "--out", out]
     code = "results.rest_in_report" if run.has("report.html") else "results.rest_in_show"
     rest = Message(code, show=command_line("show", *place).strip())
-    case = _typical_case(run)
+    # By position, since a feature may share its name with the row number, the id or the group.
+    table = run.frame("data.csv", text=run.data["categories"])
+    features = table.iloc[:, -1 - len(run.data["features"]) : -1]
+    case = _typical_case(features)
     values = [part for name, value in case.items() for part in ("--value", f"{name}={value}")]
     predict = command_line("predict", *place, *values)
     if case and width_of(predict) <= USUAL_WIDTH:
         return [Message("results.next_predict", rest=rest), predict]
-    if axis := _chart_axis(run):
-        return [
-            Message("results.next_chart", rest=rest),
-            command_line("chart", *place, "--x", axis),
-        ]
+    varies = features.select_dtypes("number").nunique() > 1
+    # A feature of known direction makes the most telling chart.
+    for name in (*run.data["keys"].get("monotone", ()), *features):
+        if varies.get(name):
+            chart = command_line("chart", *place, "--x", name)
+            return [Message("results.next_chart", rest=rest), chart]
     return [rest]
 
 
-def _typical_case(run: RunFolder) -> dict[str, str]:
-    """Return the features of the complete row that lies nearest to the middle of the table."""
-    frame = run.frame("data.csv", text=run.data["categories"])[list(run.data["features"])]
-    complete = frame.dropna()
-    if complete.empty or any("=" in name for name in frame):
+def _typical_case(features: "pd.DataFrame") -> dict[str, str]:
+    """Return the complete row that lies nearest to the middle of the table."""
+    complete = features.dropna()
+    if complete.empty or any("=" in name for name in features):
         return {}
     ranks = complete.select_dtypes("number").rank(pct=True)
     row = complete.loc[(ranks - 0.5).abs().sum(axis=1).idxmin()]
     return {str(name): v if isinstance(v, str) else f"{v:g}" for name, v in row.items()}
-
-
-def _chart_axis(run: RunFolder) -> str | None:
-    """Return a feature to draw the prediction against, by preference one of known direction."""
-    frame = run.frame("data.csv", text=run.data["categories"])[list(run.data["features"])]
-    varies = frame.select_dtypes("number").nunique() > 1
-    names = [*run.data["keys"].get("monotone", ()), *frame]
-    return next((name for name in names if varies.get(name)), None)

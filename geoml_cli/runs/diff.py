@@ -26,6 +26,8 @@ class MainScore(TypedDict):
     # ABSENT if the run lacks the model or the metric, and None if the score is undefined.
     a: float | str | None
     b: float | str | None
+    # The 95% interval in run b, which says how many digits are worth reading.
+    interval: Sequence[float] | None
 
 
 class Diff(TypedDict):
@@ -257,7 +259,11 @@ def _main_scores(a: RunFolder, b: RunFolder) -> list[MainScore]:
         return model["test"].get(metric, ABSENT) if model else ABSENT
 
     names = sorted(models, key=lambda name: (name != default, is_baseline(models[name])))
-    return [{"model": n, "metric": metric, "a": score(a, n), "b": score(b, n)} for n in names]
+    ends = {name: model["intervals"].get(metric) for name, model in b.metrics["models"].items()}
+    return [
+        MainScore(model=n, metric=metric, a=score(a, n), b=score(b, n), interval=ends.get(n))
+        for n in names
+    ]
 
 
 def _target_scale(run: RunFolder, pairs: RowPairs) -> float:

@@ -13,7 +13,15 @@ from geoml_cli.runs.accept import Accepted
 from geoml_cli.runs.diff import ABSENT, CAUSES, Change, Diff, MainScore
 from geoml_cli.runs.junit import Case
 from geoml_cli.runs.pairs import FolderDiff, RunPair
-from geoml_cli.runs.text import HEADLINES, SYNTHETIC, TextTable, markdown, markdown_text, number
+from geoml_cli.runs.text import (
+    HEADLINES,
+    SYNTHETIC,
+    TextTable,
+    markdown,
+    markdown_text,
+    number,
+    score_format,
+)
 from geoml_cli.terminal import table_lines
 
 EFFECTS: Final = ("params", "constants", "metrics", "confusion", "predictions")
@@ -88,7 +96,9 @@ def _has_moved(score: MainScore, found: Diff) -> bool:
 def _score_cells(score: MainScore, found: Diff) -> list[str]:
     """Return both scores, rounded as a run prints them, and any change beyond the tolerance."""
     a, b = score["a"], score["b"]
-    cells = [Message("results.absent") if value == ABSENT else number(value) for value in (a, b)]
+    first = found["scores"][0]
+    form = score_format(first["b"] if isinstance(first["b"], float) else None, first["interval"])
+    cells = [Message("results.absent") if value == ABSENT else form(value) for value in (a, b)]
     if not isinstance(a, float) or not isinstance(b, float):
         return [*cells, ""]
     if not _has_moved(score, found):

@@ -18,7 +18,7 @@ from geoml_cli.runs.record import (
     Role,
     is_baseline,
 )
-from geoml_cli.text import listing, printable
+from geoml_cli.text import listing, printable, rounded
 
 if TYPE_CHECKING:
     from geoml_cli.evaluation.coverage import Coverage
@@ -41,8 +41,10 @@ PER_CLASS = ("precision", "recall", "f1", "auc", "coverage", "support")
 # Names a metric. The default keeps its key, which is what gates and tuners are given.
 Label = Callable[[str], str]
 
-# Coverage is warned of if it lacks this much, and luck explains that with at most this chance.
+# Coverage gets a warning if it is this far below the confidence, with at most this p-value.
 SHORTFALL, SHORTFALL_CHANCE = 0.05, 0.025
+# A site with fewer rows is never named as the worst, since one miss would make it so.
+SITE_ROWS = 5
 
 
 class TextTable(NamedTuple):
@@ -57,12 +59,23 @@ def number(value: Any, digits: int | None = None) -> str:
     if not isinstance(value, float):
         return Message("results.undefined_cell") if value is None else str(value)
     if digits and math.isfinite(value):
-        rounded = f"{value:z.{digits - 1}e}"
-        power = int(rounded.partition("e")[2])
-        return f"{float(rounded):.{max(0, digits - 1 - power)}f}" if -5 < power < 7 else rounded
+        text = f"{value:z.{digits - 1}e}"
+        power = int(text.partition("e")[2])
+        return f"{float(text):.{max(0, digits - 1 - power)}f}" if -5 < power < 7 else text
     if abs(value) >= 100:
         return f"{value:.0f}" if abs(value) < 1e7 else f"{value:.3g}"
     return f"{value:.3f}" if abs(value) >= 0.01 or value == 0 else f"{value:.3g}"
+
+
+def score_format(score: float | None, ends: Sequence[float] | None) -> Callable[[Any], str]:
+    """Return a function that writes scores as precisely as this one's interval supports.
+
+    Without an interval it keeps two significant digits.
+    """
+    low, high = ends or (0, 0)
+    size = max(abs(score or 0), (high - low) / 2)
+    step = (high - low) / 4 if ends else size
+    return lambda value: number(None) if value is None else rounded(value, step, like=size)
 
 
 def number_like(other: Any, value: Any, digits: int | None = None) -> str:
@@ -292,10 +305,10 @@ def missed_hazards(metrics: MetricsRecord, name: str, ordered: bool) -> list[str
 
 
 def _coverage(name: str, sets: "Coverage") -> Message:
-    parts = [f"{grade} {share:.0%}" for grade, share in sets["per_class"].items()]
-    if sites := sets["per_site"]:
+    parts = [f"{grade}: {share:.0%}" for grade, share in sets["per_class"].items()]
+    if sites := {site: at for site, at in sets["per_site"].items() if at["rows"] >= SITE_ROWS}:
         worst = min(sites, key=lambda site: sites[site]["coverage"])
-        parts.append(Message("results.worst_site", site=worst, coverage=sites[worst]["coverage"]))
+        parts.append(Message("results.worst_site", site=worst, least=SITE_ROWS, **sites[worst]))
     shared = {"model": name, "confidence": sets["confidence"], "coverage": sets["coverage"]}
     shared["details"] = Message("results.details", items=listing(parts)) if parts else ""
     if not sets["per_class"]:

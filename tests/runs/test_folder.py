@@ -135,7 +135,7 @@ def test_an_error_in_geoml_is_not_called_a_damaged_run(released, run_study, geom
         raise TypeError("a bug")
 
     monkeypatch.setattr("sklearn.linear_model.Ridge.fit", broken)
-    monkeypatch.setattr("geoml_cli.runs.text.all_metrics", broken)
+    monkeypatch.setattr("geoml_cli.runs.text.protocol", broken)
     predict = ["predict", run, run / "input/table.csv", "--model", "linear" if released else "m"]
     for command in (predict, ["show", run]):
         result = geoml(*command)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from geoml_cli.runs.folder import RunFolder
-from geoml_cli.runs.text import number, number_like, warnings
+from geoml_cli.runs.text import number, number_like, score_format, warnings
 from tests.support import measured
 
 
@@ -12,6 +12,12 @@ def test_dropped_rows_are_warned_of_once(gaps, run_study):
     frame.loc[: gaps - 1, "a"] = np.nan
     run = RunFolder(run_study(frame, {"m": {"type": "linear"}}, {"drop_incomplete": True}))
     assert sum(f"dropped ({gaps})" in warning for warning in warnings(run)) == 1
+
+
+def test_scores_are_as_precise_as_their_interval():
+    assert score_format(0.8331, (0.45, 0.97))(0.8156) == "0.82"
+    assert score_format(0.8331, (0.825, 0.841))(0.8156) == "0.816"
+    assert score_format(25.606, None)(25.867) == "26"
 
 
 def test_significant_digits_and_an_intervals_decimals():
