@@ -46,13 +46,18 @@ def option_row(option: Any) -> dict[str, str]:
     return {"option": option.opts[0] + value, "default": default, "meaning": option.help or ""}
 
 
+def argument_name(argument: Any) -> str:
+    name = argument.metavar or argument.name.upper()
+    return name if argument.required else f"[{name}]"
+
+
 def commands(group: Any, prefix: str = "geoml") -> Iterator[str]:
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix} {name}")
             continue
         options = [param for param in command.params if param.opts[0].startswith("-")]
-        arguments = [p.metavar or p.name.upper() for p in command.params if p not in options]
+        arguments = [argument_name(param) for param in command.params if param not in options]
         yield f"### `{' '.join([prefix, name, *arguments])}`\n\n{one_line(command.help)}\n"
         yield table([option_row(option) for option in options])
 

@@ -1,4 +1,4 @@
-"""What the commands share: the types, defaults and checks of their arguments."""
+"""The types, defaults and checks of the arguments that commands share."""
 
 import math
 import os
@@ -23,13 +23,28 @@ Overrides = Mapping[str, Any] | Sequence[str]
 RUNS = Path("runs")
 # Wide enough for the rounding that differs between machines.
 TOLERANCE = 1e-6
+# How the type of an argument is named to the user.
+_TYPE_NAMES = {Real: "int | float", Integral: "int", Mapping: "dict", os.PathLike: "Path"}
+
+
+def check_type(value: Any, name: str, *kinds: Any) -> None:
+    """Refuse an argument that is of none of these types. Only Python can pass such a one."""
+    if not isinstance(value, kinds):
+        expected = " | ".join(_TYPE_NAMES.get(kind, kind.__name__) for kind in kinds)
+        found = type(value).__name__
+        raise InputError("api.wrong_type", option=option(name), found=found, expected=expected)
 
 
 def as_path(value: Any, name: str) -> Path:
     """Return the value of the option `name` as a path."""
-    if not isinstance(value, str | os.PathLike):
-        raise wrong_type(value, name, "str | Path")
+    check_type(value, name, str, os.PathLike)
     return Path(value)
+
+
+def as_reference(value: Any, name: str) -> str:
+    """Return a run's name or path as text. A `Run` serves as the path of its folder."""
+    check_type(value, name, str, os.PathLike)
+    return os.fspath(value)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -39,16 +54,9 @@ def as_list(value: Any) -> list[Any]:
     return list(value)
 
 
-def wrong_type(value: Any, name: str, expected: str) -> InputError:
-    """Return the error for an argument of a type that only Python can give."""
-    found = type(value).__name__
-    return InputError("api.wrong_type", option=option(name), found=found, expected=expected)
-
-
 def check_number(value: Any, name: str, low: float, high: float = math.inf) -> None:
     """Refuse a value of the option `name` that is not a number from `low` to `high`."""
-    if not isinstance(value, Real):
-        raise wrong_type(value, name, "int | float")
+    check_type(value, name, Real)
     if not low <= float(value) <= high:
         if high == math.inf:
             raise InputError("api.too_low", option=option(name), found=value, low=low)
@@ -57,13 +65,12 @@ def check_number(value: Any, name: str, low: float, high: float = math.inf) -> N
 
 def check_count(value: Any, name: str, low: int, high: float = math.inf) -> None:
     """Refuse a value of the option `name` that is not a whole number from `low` to `high`."""
-    if not isinstance(value, Integral):
-        raise wrong_type(value, name, "int")
+    check_type(value, name, Integral)
     check_number(value, name, low, high)
 
 
 def check_tolerances(tolerance: float, row_tolerance: float) -> None:
-    """Refuse the tolerances of a comparison unless they make sense."""
+    """Refuse a negative tolerance, and a share of rows above 1."""
     check_number(tolerance, "--tolerance", 0)
     check_number(row_tolerance, "--row-tolerance", 0, 1)
 
@@ -85,8 +92,8 @@ def wording(language: Any, labels: Any, metrics: Any = (), digits: Any = None) -
 
     if language is not None and language not in get_args(Language):
         raise InputError("usage.bad_language", source=option("--language"), found=language)
-    if not isinstance(labels, Mapping | None):
-        raise wrong_type(labels, "labels", "dict")
+    if labels is not None:
+        check_type(labels, "labels", Mapping)
     if digits is not None:
         check_count(digits, "--digits", 1, MOST_DIGITS)
     given = {
@@ -103,11 +110,9 @@ def workers_for(jobs: int | None, scheduler: str | None = None) -> "Workers":
     from geoml_cli.parallel.workers import Workers
 
     if jobs is not None:
-        if not isinstance(jobs, Integral):
-            raise wrong_type(jobs, "--jobs", "int")
-        if jobs < 1:
+        check_type(jobs, "--jobs", Integral)
+        if (jobs := int(jobs)) < 1:
             raise InputError("experiment.bad_jobs", jobs=jobs)
-        jobs = int(jobs)
-    if not isinstance(scheduler, str | None):
-        raise wrong_type(scheduler, "--scheduler", "str")
+    if scheduler is not None:
+        check_type(scheduler, "--scheduler", str)
     return Workers.of(jobs, scheduler)

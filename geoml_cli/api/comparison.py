@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from geoml_cli.api import arguments
 from geoml_cli.api.arguments import RUNS, PathLike, as_list, as_path
+from geoml_cli.api.text import metric_label
 from geoml_cli.errors import InputError
 from geoml_cli.messages import Message, warn
+from geoml_cli.runs.read import open_runs
+from geoml_cli.terminal import table_lines
+from geoml_cli.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 
     from geoml_cli.comparison.study import ComparedRuns
 
-# What a screen shows of a comparison.
+# The most rows, and the greatest width, of the tables that `geoml compare` prints.
 SCREEN_LINES, SCREEN_WIDTH = 20, 110
 
 
@@ -83,17 +86,14 @@ class RunComparison:
         >>> "linear" in geoml.compare(run).summary()
         True
         """
-        from geoml_cli.api.text import metric_label
         from geoml_cli.comparison.study import PAGE
         from geoml_cli.report.labels import closed_up
-        from geoml_cli.terminal import table_lines
-        from geoml_cli.text import printable
 
         parts = self._compared.parts()
         lines = [line for refusal in self._compared.refusal for line in (refusal, "")]
         most = max(SCREEN_LINES // len(parts), 5)
         for _, heading, wording in parts:
-            # Metrics give way, so that the table need not continue in a second block.
+            # Show fewer metrics until the table fits the screen in one piece.
             for count in (3, 2, 1):
                 table = wording.overview(metric_label, most, count)
                 aligned = table_lines(*table)
@@ -222,18 +222,14 @@ def compare(
     True
     """
     from geoml_cli.comparison.study import ComparedRuns
-    from geoml_cli.runs.read import open_runs
 
     changes = arguments.wording(language, labels, metrics, digits)
     changes["formats"] = arguments.figure_formats(formats)
     out = as_path(out, "--out")
     references = [out] if runs is None else as_list(runs)
-    for reference in references:
-        if not isinstance(reference, str | os.PathLike):
-            raise arguments.wrong_type(reference, "runs", "Run | str | Path")
     if not references:
         raise InputError("compare.no_runs")
-    stored = open_runs(list(map(os.fspath, references)), out)
+    stored = open_runs([arguments.as_reference(run, "runs") for run in references], out)
     found = RunComparison(ComparedRuns(stored, changes, rank_by and str(rank_by)))
     warn(found.warnings)
     if output is not None:

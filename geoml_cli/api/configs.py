@@ -10,18 +10,18 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from geoml_cli.api.arguments import ConfigLike, Overrides, as_list, wrong_type
+from geoml_cli.api.arguments import ConfigLike, Overrides, as_list, check_type
 from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.messages import Message
+from geoml_cli.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     from geoml_cli.config.load import LoadedConfig
     from geoml_cli.experiment.plan import ExaminedTable, Plan
-    from geoml_cli.runs.folder import RunFolder
 
 # What errors name in place of a file, for a config that was given as a dict.
 ORIGIN = "config"
-# No key lies this deep, and no list is this long. A dict that holds itself has no end.
+# Limits far beyond any real config, which stop a dict that holds itself or an endless range.
 DEEPEST, LONGEST = 20, 100_000
 
 
@@ -45,7 +45,7 @@ def plans_of(
 def load(
     config: ConfigLike, table: Any, models: Mapping[str, Any] | None, overrides: Overrides | None
 ) -> "LoadedConfig":
-    """Validate a config, after the arguments have changed the keys that they stand for."""
+    """Read a config, put the `table`, `models` and `overrides` into it, and validate it."""
     import pandas as pd
 
     from geoml_cli.config.layers import Layers
@@ -53,21 +53,19 @@ def load(
     from geoml_cli.models.external import PYTHON
     from geoml_cli.tables.files import FRAME_READING
 
+    check_type(config, "config", str, os.PathLike, Mapping)
     if isinstance(config, Mapping):
         layers = Layers(Path(ORIGIN))
         layers.add_values(plain(config), {}, layers.file)
-    elif isinstance(config, str | os.PathLike):
+    else:
         layers = Layers(Path(config))
         layers.add_file(layers.file)
-    else:
-        raise wrong_type(config, "config", "str | Path | dict")
     if isinstance(table, pd.DataFrame):
         for key, value in {**FRAME_READING, "path": None, "dataset": None}.items():
             layers.set(("data", key), plain(value), ORIGIN)
-    elif isinstance(table, str | os.PathLike):
-        layers.set(("data", "path"), plain(table), ORIGIN)
     elif table is not None:
-        raise wrong_type(table, "table", "DataFrame | str | Path")
+        check_type(table, "table", pd.DataFrame, str, os.PathLike)
+        layers.set(("data", "path"), plain(table), ORIGIN)
     for name, (_, keys) in model_entries(models).items():
         layers.set(("models", name), plain(keys, ("models", name)) | {"type": PYTHON}, ORIGIN)
     apply_overrides(layers, override_texts(overrides))
@@ -103,10 +101,11 @@ def plan_of(
 
 def model_entries(models: Mapping[str, Any] | None) -> dict[str, tuple[Any, dict[str, Any]]]:
     """Split each entry of the argument `models` into its estimator and its other keys."""
-    if not isinstance(models, Mapping | None):
-        raise wrong_type(models, "models", "dict")
+    if models is None:
+        return {}
+    check_type(models, "models", Mapping)
     entries = {}
-    for name, given in (models or {}).items():
+    for name, given in models.items():
         keys = dict(given) if isinstance(given, Mapping) else {"estimator": given}
         entries[str(name)] = keys.pop("estimator", None), keys
     return entries
@@ -120,8 +119,7 @@ def override_texts(overrides: Overrides | None) -> list[str]:
         return [f"{key}={inline(value)}" for key, value in plain(overrides).items()]
     texts = as_list(overrides)
     for text in texts:
-        if not isinstance(text, str):
-            raise wrong_type(text, "--set", "dict | str")
+        check_type(text, "--set", str)
     return texts
 
 

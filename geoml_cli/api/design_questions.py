@@ -16,6 +16,7 @@ from geoml_cli.errors import InputError
 from geoml_cli.messages import LOGGER, Message, speaking, warn
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.runs.design_record import Design
+from geoml_cli.runs.text import SYNTHETIC, serious_findings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -200,7 +201,6 @@ class DesignQuestions(Questions):
         'chart_depth'
         """
         from geoml_cli.queries.charts import checked_chart, write_chart
-        from geoml_cli.runs.text import SYNTHETIC, serious_findings
 
         run, formats = self._stored, arguments.figure_formats(formats)
         folder = as_path(output, "--output") if output else None

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from geoml_cli.api import arguments, configs
 from geoml_cli.api.arguments import RUNS, TOLERANCE, PathLike, as_list, as_path
@@ -14,14 +14,28 @@ from geoml_cli.api.runs import Run, open_stored
 from geoml_cli.errors import InputError
 from geoml_cli.messages import LOGGER, warn
 from geoml_cli.progress import SILENT, Progress
+from geoml_cli.runs.accept import Accepted, accept_runs
+from geoml_cli.runs.diff import Diff
+from geoml_cli.runs.diff_text import junit_cases
+from geoml_cli.runs.folder import RunFolder
+from geoml_cli.runs.junit import Outcome, check_junit, write_junit
+from geoml_cli.runs.migrate import open_folder
+from geoml_cli.runs.pairs import (
+    FolderDiff,
+    NamedRun,
+    compare_pair,
+    folder_diff,
+    hidden_runs,
+    named_run,
+    newest_runs,
+    paired,
+    without_repeats,
+)
+from geoml_cli.runs.read import holds_runs, run_folders, runs_of_sweep
 
 if TYPE_CHECKING:
     from geoml_cli.experiment.batch import Runner
     from geoml_cli.experiment.plan import Plan
-    from geoml_cli.runs.accept import Accepted
-    from geoml_cli.runs.diff import Diff
-    from geoml_cli.runs.folder import RunFolder
-    from geoml_cli.runs.pairs import FolderDiff, NamedRun, RunPair
 
 REFERENCE = Path("reference")
 
@@ -69,48 +83,40 @@ def diff(
     >>> geoml.diff("runs", "runs")["runs"][0]["status"]
     'agree'
     """
-    from geoml_cli.runs.pairs import compare_pair, folder_diff, paired
-
     arguments.check_tolerances(tolerance, row_tolerance)
     old, new = _runs_meant_by(a, out), _runs_meant_by(b, out)
-    _check_junit(junit, force)
-    if _is_several(a, out) and _is_several(b, out):
+    if junit:
+        check_junit(as_path(junit, "--junit"), [], force)
+    kinds = _kind_of(a, out), _kind_of(b, out)
+    match kinds:
         # A sweep is set against its own runs in a folder, and not against all the others.
-        if not _is_folder(a) and _is_folder(b):
-            new = _of_one_study(new, old)
-        elif _is_folder(a) and not _is_folder(b):
-            old = _of_one_study(old, new)
-        pairs = [compare_pair(*pair, tolerance, row_tolerance) for pair in paired(old, new)]
-        _write_junit(junit, pairs)
-        return folder_diff(pairs, tolerance, row_tolerance)
-    first, second = old[0], new[0]
-    if _is_several(a, out):
-        first = _namesake(second, old, a)
-    elif _is_several(b, out):
-        second = _namesake(first, new, b)
-    pair = compare_pair(first, second, tolerance, row_tolerance)
-    _write_junit(junit, [pair])
-    assert pair["diff"]
-    return pair["diff"]
+        case "sweep", "folder":
+            new = _of_one_sweep(new, old)
+        case "folder", "sweep":
+            old = _of_one_sweep(old, new)
+        case "folder" | "sweep", "run":
+            old = [_namesake(new[0], old, a)]
+        case "run", "folder" | "sweep":
+            new = [_namesake(old[0], new, b)]
+    partners = [(old[0], new[0])] if "run" in kinds else paired(old, new)
+    pairs = [compare_pair(*pair, tolerance, row_tolerance) for pair in partners]
+    if junit:
+        write_junit(Path(junit), list(junit_cases(pairs)))
+    if "run" in kinds and pairs[0]["diff"]:
+        return pairs[0]["diff"]
+    return folder_diff(pairs, tolerance, row_tolerance)
 
 
-def _is_folder(reference: object) -> bool:
-    from geoml_cli.runs.read import holds_runs
-
-    return isinstance(reference, str | os.PathLike) and holds_runs(os.fspath(reference))
-
-
-def _is_sweep(reference: object, out: PathLike) -> bool:
-    from geoml_cli.runs.read import runs_of_sweep
-
-    return isinstance(reference, str) and bool(runs_of_sweep(reference, as_path(out, "--out")))
+def _kind_of(reference: object, out: PathLike) -> Literal["folder", "sweep", "run"]:
+    """Tell whether a reference names a folder of runs, a sweep, or else one run."""
+    if isinstance(reference, str | os.PathLike) and holds_runs(os.fspath(reference)):
+        return "folder"
+    if isinstance(reference, str) and runs_of_sweep(reference, as_path(out, "--out")):
+        return "sweep"
+    return "run"
 
 
-def _is_several(reference: object, out: PathLike) -> bool:
-    return _is_folder(reference) or _is_sweep(reference, out)
-
-
-def _of_one_study(runs: Sequence[NamedRun], sweep: Sequence[NamedRun]) -> list[NamedRun]:
+def _of_one_sweep(runs: Sequence[NamedRun], sweep: Sequence[NamedRun]) -> list[NamedRun]:
     """Keep the runs that belong to a sweep. Those of formats 1 and 2 are known by their names."""
     names = {run.name for run in sweep}
     return [run for run in runs if run.sweep == sweep[0].sweep or run.name in names]
@@ -118,19 +124,17 @@ def _of_one_study(runs: Sequence[NamedRun], sweep: Sequence[NamedRun]) -> list[N
 
 def _runs_meant_by(reference: PathLike, out: PathLike) -> list[NamedRun]:
     """Return the run that is named, or the newest run of each name in a folder or a sweep."""
-    from geoml_cli.runs.pairs import hidden_runs, named_run, newest_runs
-    from geoml_cli.runs.read import run_folders, runs_of_sweep
-
-    if not _is_several(reference, out):
+    if (kind := _kind_of(reference, out)) == "run":
         return [named_run(open_stored(reference, out, allow_edits=True).folder)]
     name = os.fspath(reference)
-    folders = run_folders(Path(name)) if _is_folder(name) else runs_of_sweep(name, Path(out))
+    folders = run_folders(Path(name)) if kind == "folder" else runs_of_sweep(name, Path(out))
     newest = newest_runs(folders)
     warn(hidden_runs(folders, newest))
     return newest
 
 
 def _all_runs(references: PathLike | Sequence[PathLike], out: PathLike) -> list[NamedRun]:
+    """Return each run that any of the references means, once."""
     runs = [run for reference in as_list(references) for run in _runs_meant_by(reference, out)]
     if not runs:
         raise InputError("runs.none_given")
@@ -138,27 +142,11 @@ def _all_runs(references: PathLike | Sequence[PathLike], out: PathLike) -> list[
 
 
 def _namesake(run: NamedRun, others: Sequence[NamedRun], folder: PathLike) -> NamedRun:
-    from geoml_cli.runs.pairs import paired
-
+    """Return the one of the `others` that repeats a run."""
     partner = paired([run], others)[0][1]
     if partner is None:
         raise InputError("runs.no_namesake", name=run.name, folder=os.fspath(folder))
     return partner
-
-
-def _check_junit(junit: PathLike | None, force: bool) -> None:
-    from geoml_cli.runs.junit import check_junit
-
-    if junit:
-        check_junit(as_path(junit, "--junit"), [], force)
-
-
-def _write_junit(junit: PathLike | None, pairs: Sequence[RunPair]) -> None:
-    from geoml_cli.runs.diff_text import junit_cases
-    from geoml_cli.runs.junit import write_junit
-
-    if junit:
-        write_junit(Path(junit), list(junit_cases(pairs)))
 
 
 class Rerun(NamedTuple):
@@ -217,15 +205,14 @@ def rerun(
     True
     """
     from geoml_cli.experiment.batch import Runner
-    from geoml_cli.runs.migrate import open_folder
-    from geoml_cli.runs.pairs import compare_pair, folder_diff, named_run
 
     arguments.check_tolerances(tolerance, row_tolerance)
     old = _all_runs(reference, out)
-    _check_junit(junit, force)
+    if junit:
+        check_junit(as_path(junit, "--junit"), [], force)
     runner = Runner(as_path(out, "--out"), arguments.workers_for(jobs, scheduler), report, progress)
     plans = [_plan_again(open_folder(run.folder).check_whole(), models) for run in old]
-    is_one = isinstance(reference, str | os.PathLike) and not _is_several(reference, out)
+    is_one = isinstance(reference, str | os.PathLike) and _kind_of(reference, out) == "run"
     made = [runner.run(plans[0])] if is_one else _run_all(runner, plans)
     pairs, runs = [], []
     for before, after in zip(old, made, strict=True):
@@ -237,7 +224,8 @@ def rerun(
             pair = compare_pair(before, named_run(after.folder), tolerance, row_tolerance)
             pair["problems"] = runs[-1].missed_gates
         pairs.append(pair)
-    _write_junit(junit, pairs)
+    if junit:
+        write_junit(Path(junit), list(junit_cases(pairs)))
     if is_one and pairs[0]["diff"]:
         return Rerun(runs[0], pairs[0]["diff"])
     return Reruns(runs, folder_diff(pairs, tolerance, row_tolerance))
@@ -252,7 +240,6 @@ def _plan_again(run: RunFolder, models: Mapping[str, Any] | None) -> Plan:
 def _run_all(runner: Runner, plans: Sequence[Plan]) -> list[RunFolder | str]:
     """Return each plan's new run, or the error that stopped it."""
     from geoml_cli.experiment.batch import Job
-    from geoml_cli.runs.junit import Outcome
 
     jobs = [Job(Outcome(plan.config.name, str(plan.config_file), {}), plan) for plan in plans]
     made: dict[str, RunFolder | str] = {}
@@ -300,8 +287,5 @@ def accept(
     >>> geoml.accept(run)[0]["action"], geoml.diff("reference", run)["agree"]
     ('added', True)
     """
-    from geoml_cli.runs.accept import accept_runs
-    from geoml_cli.runs.pairs import without_repeats
-
     chosen = without_repeats(_all_runs(runs, out))
     return accept_runs(chosen, as_path(into, "--into"), TOLERANCE, prune, force)

@@ -6,17 +6,19 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from itertools import compress
 from numbers import Integral, Real
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from geoml_cli.api import arguments
-from geoml_cli.api.arguments import PathLike, as_list, wrong_type
+from geoml_cli.api.arguments import PathLike, as_list, check_type
 from geoml_cli.api.configs import override_texts
 from geoml_cli.errors import InputError
 from geoml_cli.messages import LOGGER, Message, speaking, warn
 from geoml_cli.progress import Progress
+from geoml_cli.runs.design_record import Design
+from geoml_cli.runs.folder import RunFolder
+from geoml_cli.runs.outputs import protected_paths
 from geoml_cli.terminal import WIDTH
 
 if TYPE_CHECKING:
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from geoml_cli.queries.reading import FixedInputs, NewTable
     from geoml_cli.queries.stored_model import StoredModel
     from geoml_cli.report.panel import Plot
-    from geoml_cli.runs.design_record import Design
-    from geoml_cli.runs.folder import RunFolder
 
 # A table, its file, or one case such as {"rmr": 62, "span": "12+-1"}.
 Cases: TypeAlias = "pd.DataFrame | PathLike | Mapping[str, Any]"
@@ -61,16 +61,15 @@ def as_place(
 
     A key that begins with `local.` is for the local cases. So is any other, without a table.
     """
-    if not isinstance(site, str | Integral | None):
-        raise wrong_type(site, "--site", "str")
+    if site is not None:
+        check_type(site, "--site", str, Integral)
     keys, name = _reading_texts(reading), None if site is None else str(site)
-    is_local = [key.startswith(LOCAL_KEY) or not has_table for key in keys]
     if local is None:
         if any(key.startswith(LOCAL_KEY) for key in keys):
             raise InputError("local.keys_without_cases")
         return Place(None, name), keys
-    own = [re.sub(r"^local\.", "data.", key) for key in compress(keys, is_local)]
-    others = [key for key, taken in zip(keys, is_local, strict=True) if not taken]
+    others = [key for key in keys if has_table and not key.startswith(LOCAL_KEY)]
+    own = [re.sub(r"^local\.", "data.", key) for key in keys if key not in others]
     return Place(as_table(local, own, "--local"), name), others
 
 
@@ -98,9 +97,10 @@ def as_tails(fractiles: object, above: float | None, below: float | None) -> Tai
     from geoml_cli.queries.forecast import Tails
 
     for chance in (chances := as_list(fractiles)):
-        check_numbers(fractiles=chance)
-    bounds: dict[str, Any] = {"above": above, "below": below}
-    check_numbers(**{name: bound for name, bound in bounds.items() if bound is not None})
+        check_type(chance, "--fractile", Real)
+    for name, bound in (("--above", above), ("--below", below)):
+        if bound is not None:
+            check_type(bound, name, Real)
     return Tails(list(dict.fromkeys(map(float, chances))), above, below)
 
 
@@ -120,16 +120,15 @@ def as_table(
 
     from geoml_cli.queries.reading import NewTable
 
-    if not isinstance(table, pd.DataFrame | str | os.PathLike):
-        raise wrong_type(table, name, "DataFrame, str, Path")
+    check_type(table, name, pd.DataFrame, str, os.PathLike)
     content = table if isinstance(table, pd.DataFrame) else Path(table)
     return NewTable(content, _reading_texts(reading))
 
 
 def as_dict(values: Any, name: str) -> dict[str, Any]:
     """Return the values of the option `name` by the names of their inputs."""
-    if not hasattr(values, "items"):
-        raise wrong_type(values, name, "dict")
+    if not hasattr(values, "items"):  # a pandas Series will also do
+        check_type(values, name, Mapping)
     return {str(key): value for key, value in values.items()}
 
 
@@ -149,7 +148,7 @@ def as_ranges(vary: Any) -> dict[str, Ends]:
 def saved_question(
     run: RunFolder, name: str, typed: Request, place: Place, model: str | None
 ) -> tuple[Request, Place, str | None]:
-    """Return a saved question with its site and model. Refuse one that is `typed` beside it."""
+    """Return a saved question with its site and model. Refuse options that would change it."""
     from geoml_cli.queries.design_question import Question
     from geoml_cli.queries.designs import Request, local_table, saved_design
 
@@ -162,11 +161,9 @@ def saved_question(
 def check_numbers(nearest: int = 0, draws: int = 0, **numbers: Any) -> None:
     """Check `nearest`, and the types of the options whose ranges depend on the question."""
     arguments.check_count(nearest, "--nearest", 0, MOST_NEAREST)
-    if not isinstance(draws, Integral):
-        raise wrong_type(draws, "--draws", "int")
+    check_type(draws, "--draws", Integral)
     for name, number in numbers.items():
-        if not isinstance(number, Real):
-            raise wrong_type(number, f"--{name}", "int, float")
+        check_type(number, f"--{name}", Real)
 
 
 def name_model(fitted: StoredModel, asked: str | None) -> None:
@@ -181,6 +178,7 @@ def name_model(fitted: StoredModel, asked: str | None) -> None:
 
 
 def tell_local_findings(fitted: StoredModel) -> None:
+    """Say what any local cases showed."""
     from geoml_cli.queries.local_findings import local_record
 
     if record := local_record(fitted):
@@ -195,7 +193,7 @@ def remarks_on(
     is_one_case: bool,
     hints: Iterable[str] = (),
 ) -> Iterator[None]:
-    """Name the model and warn of it: after the answer to one case, but before a table's rows."""
+    """Log the model's name, hints and warnings: after one case's answer, but before a table."""
 
     def tell() -> None:
         name_model(fitted, asked)
@@ -213,7 +211,7 @@ def remarks_on(
 def remarks_on_answers(
     predictor: Predictor, source: object, asked: str | None, hints: Iterable[str]
 ) -> AbstractContextManager[None]:
-    """Refuse a single case that gets no answer, or else return the `remarks_on` the answers."""
+    """Refuse a single case that gets no answer. Otherwise do as `remarks_on` does."""
     if is_one_case := isinstance(source, Mapping):
         predictor.require_answer()
     return remarks_on(predictor.model, asked, predictor.warnings(), is_one_case, hints)
@@ -233,20 +231,18 @@ def checked_outputs(
     `others` are further files that the question reads.
     """
     from geoml_cli.queries.answer_files import check_figure, check_output
-    from geoml_cli.runs.outputs import protected_paths
 
     table = None if isinstance(source, Mapping) else source.content
     protected = [*protected_paths(run, table), *others]
     if figure:
         check_figure(figure, protected, force)
-    if not isinstance(output, str | os.PathLike):
-        if output is not None and not hasattr(output, "write"):
-            raise wrong_type(output, "--output", "str, Path, TextIO")
-        return output
+    if output is None or hasattr(output, "write"):
+        return cast("IO[str] | None", output)
+    path = arguments.as_path(output, "--output")
     if as_json:
         raise InputError("queries.json_with_output")
-    check_output(Path(output), protected, force)
-    return Path(output)
+    check_output(path, protected, force)
+    return path
 
 
 def draw(
@@ -299,7 +295,6 @@ def checked_design_file(
     if output is None:
         return None
     from geoml_cli.queries.note.files import check_design_file
-    from geoml_cli.runs.outputs import protected_paths
 
     path = arguments.as_path(output, "--output")
     protected = [*protected_paths(run, table.content if table else None), *place.files]

@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from geoml_cli.api import question_steps as steps
-from geoml_cli.api.arguments import PathLike, as_path, wrong_type
+from geoml_cli.api.arguments import PathLike, as_path, check_type
 from geoml_cli.api.question_steps import Cases, Place, ReadingKeys
 from geoml_cli.messages import LOGGER, warn
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.verify_record import Verification
+from geoml_cli.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
     from sklearn.pipeline import Pipeline
 
     from geoml_cli.queries.stored_model import StoredModel
-    from geoml_cli.runs.folder import RunFolder
 
 
 class Questions:
@@ -191,10 +191,8 @@ class Questions:
         from geoml_cli.queries.reading import read_rows
 
         steps.check_numbers(nearest)
-        source, figure = (
-            steps.as_source(table, reading),
-            as_path(figure, "--figure") if figure else None,
-        )
+        source = steps.as_source(table, reading)
+        figure = as_path(figure, "--figure") if figure else None
         target = steps.checked_outputs(self._stored, source, output, as_json, figure, force)
         fitted = self._model(model)
         explainer = Explainer(fitted, read_rows(fitted, source), grade, nearest, extrapolate)
@@ -248,13 +246,12 @@ class Questions:
         return verdict
 
     def _model(self, name: str | None, place: Place | None = None) -> StoredModel:
-        """Refit a model, unless an earlier question has, and bring it to any `place`."""
+        """Return a fitted model, updated for the site if `place` names one. It is fitted once."""
         from geoml_cli.queries.local_cases import at_site
         from geoml_cli.queries.stored_model import load_model
 
-        if not isinstance(name, str | None):
-            raise wrong_type(name, "--model", "str")
         name = name or self._stored.metrics["default_model"]
+        check_type(name, "--model", str)
         if name not in self._fitted:
             self._fitted[name] = load_model(self._stored, name, self._estimators)
         if place and (place.cases or place.name is not None):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from functools import cached_property
@@ -11,20 +10,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from geoml_cli.api import arguments
-from geoml_cli.api.arguments import RUNS, PathLike, as_list, as_path
+from geoml_cli.api.arguments import RUNS, PathLike, as_list, as_path, check_type
 from geoml_cli.api.configs import model_entries
 from geoml_cli.api.design_questions import DesignQuestions
+from geoml_cli.api.run_text import run_lines
 from geoml_cli.errors import InputError
 from geoml_cli.messages import warn
 from geoml_cli.progress import SILENT, Progress
+from geoml_cli.runs import read
+from geoml_cli.runs.folder import RunFolder
+from geoml_cli.runs.migrate import open_folder
+from geoml_cli.runs.read import run_folders
+from geoml_cli.runs.record import MetricsRecord
+from geoml_cli.runs.text import missed_gates, warnings
+from geoml_cli.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from geoml_cli.api.pack import Packed
-    from geoml_cli.runs.folder import RunFolder
-    from geoml_cli.runs.record import MetricsRecord
 
 
 class Run(DesignQuestions):
@@ -123,15 +128,11 @@ class Run(DesignQuestions):
     @property
     def warnings(self) -> list[str]:
         """What a reader must know before trusting the scores. Each text also has a `code`."""
-        from geoml_cli.runs.text import warnings
-
         return warnings(self._stored)
 
     @property
     def missed_gates(self) -> list[str]:
         """A sentence for each gate under `require` that the run missed."""
-        from geoml_cli.runs.text import missed_gates
-
         return missed_gates(self._stored.metrics)
 
     def summary(self, details: bool = False) -> str:
@@ -152,9 +153,6 @@ class Run(DesignQuestions):
         >>> "linear" in run.summary()
         True
         """
-        from geoml_cli.api.run_text import run_lines
-        from geoml_cli.text import printable
-
         return "\n".join(map(printable, run_lines(self._stored, details)))
 
     def report(
@@ -216,8 +214,7 @@ class Run(DesignQuestions):
 
         formats, widths = arguments.figure_formats(formats), as_list(widths)
         for width in widths:
-            if not isinstance(width, Real):
-                raise arguments.wrong_type(width, "--width", "int | float")
+            check_type(width, "--width", Real)
             if not NARROWEST <= float(width) <= WIDEST:
                 raise InputError("report.bad_width", width=width, low=NARROWEST, high=WIDEST)
         given = arguments.wording(language, labels, metrics, digits) | {
@@ -333,11 +330,9 @@ def open_run(
 
 def open_stored(reference: PathLike, out: PathLike, allow_edits: bool = False) -> RunFolder:
     """Find and check the folder of a run."""
-    from geoml_cli.runs import read
-
-    if not isinstance(reference, str | os.PathLike):
-        raise arguments.wrong_type(reference, "reference", "Run | str | Path")
-    return read.open_run(os.fspath(reference), as_path(out, "--out"), allow_edits)
+    return read.open_run(
+        arguments.as_reference(reference, "reference"), as_path(out, "--out"), allow_edits
+    )
 
 
 def list_runs(out: PathLike = RUNS) -> list[dict[str, Any]]:
@@ -359,9 +354,6 @@ def list_runs(out: PathLike = RUNS) -> list[dict[str, Any]]:
     >>> geoml.list_runs()[0]["run"] == run.folder
     True
     """
-    from geoml_cli.runs.migrate import open_folder
-    from geoml_cli.runs.read import run_folders
-
     found: list[dict[str, Any]] = []
     for folder in run_folders(as_path(out, "--out")):
         try:

@@ -17,12 +17,14 @@ from geoml_cli.api.runs import Run
 from geoml_cli.errors import GeomlError, InputError
 from geoml_cli.messages import LOGGER, Message, warn
 from geoml_cli.progress import SILENT, Progress
+from geoml_cli.runs.junit import Outcome, case_of, check_junit, write_junit
+from geoml_cli.runs.read import open_runs
+from geoml_cli.runs.write import folder_name
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from geoml_cli.experiment.batch import Job
-    from geoml_cli.runs.junit import Outcome
 
 # A sweep of more runs than this builds no reports by default.
 MOST_REPORTS = 10
@@ -223,7 +225,6 @@ def run_batch(
     1  subsidence_rf_2     2  linear
     """
     from geoml_cli.experiment.batch import Runner
-    from geoml_cli.runs.junit import case_of, check_junit, write_junit
 
     workers = arguments.workers_for(jobs, scheduler)
     folder = as_path(out, "--out")
@@ -266,8 +267,6 @@ def _compared(
     A failure here is a warning, as the runs are made.
     """
     from geoml_cli.comparison.study import ComparedRuns
-    from geoml_cli.runs.read import open_runs
-    from geoml_cli.runs.write import folder_name
 
     sweeps = {job.plan.sweep["name"] if job.plan.sweep else "" for job in planned if job.plan}
     only_sweep = next(iter(sweeps)) if len(sweeps) == 1 else ""
@@ -315,7 +314,6 @@ def _jobs_of(
 ) -> list[Job]:
     """Return a job for each run of a config, or one job that says why the config is refused."""
     from geoml_cli.experiment.batch import Job
-    from geoml_cli.runs.junit import Outcome
 
     file = Path(config if isinstance(config, str | os.PathLike) else configs.ORIGIN)
     try:

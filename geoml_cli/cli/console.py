@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+from geoml_cli.api.text import to_json
 from geoml_cli.messages import LANGUAGE, LOGGER, Message, speaking
 from geoml_cli.progress import Progress
 from geoml_cli.terminal import write_lines
@@ -48,16 +49,13 @@ def open_streams() -> list[Pipe]:
 
 
 def say(*lines: str) -> None:
+    """Print results."""
     write_lines(lines, sys.stdout)
 
 
 def tell(*lines: str) -> None:
+    """Print remarks, which stay out of a pipe or file that takes the results."""
     write_lines(lines, sys.stderr)
-
-
-def fail(message: str) -> None:
-    """Show an error. Like a warning, it passes through the logger."""
-    LOGGER.error(message)
 
 
 class _LogHandler(logging.Handler):
@@ -81,29 +79,31 @@ class _LogHandler(logging.Handler):
 @contextmanager
 def showing_log() -> Iterator[None]:
     """Show on stderr what the library logs, since the library itself never prints."""
-    logger, handler = LOGGER, _LogHandler()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
+    level, handler = LOGGER.level, _LogHandler()
+    LOGGER.setLevel(logging.INFO)
+    LOGGER.addHandler(handler)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+        LOGGER.removeHandler(handler)
+        LOGGER.setLevel(level)
 
 
 def say_json(value: Any, indent: int | None = None) -> None:
-    from geoml_cli.api.text import to_json
 
     print(to_json(value, indent), flush=True)
 
 
 class StageLines(Progress):
+    """Prints a line for each stage."""
+
     def start(self, label: str, total: float) -> None:
         tell(f"  {label}")
 
 
 class TerminalBar(Progress):
+    """Draws a bar, which vanishes when the work ends."""
+
     def __init__(self) -> None:
         from rich import progress
         from rich.console import Console

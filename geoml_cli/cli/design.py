@@ -38,7 +38,7 @@ def solve(
         typer.Option(metavar="NAME[=LOW:HIGH]", help="An input to change; repeatable."),
     ] = None,
     table: Annotated[
-        Path | None, typer.Argument(metavar="[TABLE]", help="Rows that each need a design.")
+        Path | None, typer.Argument(metavar="TABLE", help="Rows that each need a design.")
     ] = None,
     design: Annotated[
         str | None, typer.Option(metavar="NAME", help="Ask a question saved under designs again.")

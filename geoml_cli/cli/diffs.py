@@ -7,6 +7,7 @@ import typer
 
 from geoml_cli import api
 from geoml_cli.api.diffs import REFERENCE, Rerun
+from geoml_cli.api.text import accepted_lines, diff_lines, markdown_lines, missed_gate_lines
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import progress_display, say, say_json, tell
 from geoml_cli.errors import GeomlError
@@ -42,7 +43,6 @@ def diff(
 
 
 def _say_diff(found: Any, details: bool, as_json: bool, markdown: bool) -> None:
-    from geoml_cli.api.text import diff_lines, markdown_lines
 
     if as_json:
         say_json(found)
@@ -65,8 +65,6 @@ def rerun(
     force: opt.Force = False,
 ) -> None:
     """Repeat runs from their own folders, and compare old with new."""
-    from geoml_cli.api.text import missed_gate_lines
-
     again = api.rerun(
         runs if len(runs) > 1 else runs[0],
         out=out,
@@ -100,8 +98,6 @@ def accept(
     as_json: opt.Json = False,
 ) -> None:
     """Make runs the references that diff and rerun compare with."""
-    from geoml_cli.api.text import accepted_lines
-
     references = api.accept(runs, into=into, out=out, prune=prune, force=force)
     if as_json:
         say_json(references)

@@ -14,10 +14,10 @@ from typer.core import TyperGroup
 
 from geoml_cli import __version__
 from geoml_cli.cli import design, diffs, predict, reference, run, runs, tables
-from geoml_cli.cli.console import fail, open_streams, showing_log, tell
+from geoml_cli.cli.console import open_streams, showing_log, tell
 from geoml_cli.cli.language import run_translated, system_language, take_language
 from geoml_cli.errors import describe_failure
-from geoml_cli.messages import LANGUAGE, ON_COMMAND_LINE, Message, speaking
+from geoml_cli.messages import LANGUAGE, LOGGER, ON_COMMAND_LINE, Message, speaking
 from geoml_cli.parallel import ONE_THREAD
 from geoml_cli.terminal import WIDTH, terminal_width
 
@@ -120,7 +120,7 @@ def _invoke(arguments: list[str]) -> int:
     except Exception as error:  # noqa: BLE001
         message, code = describe_failure(error)
         with showing_log():
-            fail(message)
+            LOGGER.error(message)
         # These commands read a new table, on which an edit of the config has no effect.
         if getattr(error, "key", None) in NUMBER_KEYS and arguments[0] in ASK_ABOUT_TABLES:
             tell(Message("queries.set_reading_key"))

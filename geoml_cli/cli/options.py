@@ -63,7 +63,7 @@ def _setting(text: str) -> str:
 RUN_HELP = "A run folder, a unique prefix of a run's name, latest or previous."
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
 RunName = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder that holds the runs.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the runs.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option(
@@ -75,34 +75,23 @@ Overrides = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
-Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML.")]
-Jobs = Annotated[
-    int | None, typer.Option("--jobs", metavar="N", help="Cores to use. Default: all.")
-]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default: all.")]
 Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to a Dask cluster."),
+    str | None, typer.Option(metavar="ADDRESS", help="Send the work to a Dask cluster.")
 ]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip the figures and report.html.")]
 Force = Annotated[
     bool, typer.Option("--force", help="Replace a file that geoml did not write, or an edited one.")
 ]
-Tolerance = Annotated[
-    float,
-    typer.Option("--tolerance", metavar="X", help="How far a metric or score may move."),
-]
+Tolerance = Annotated[float, typer.Option(metavar="X", help="How far a metric or score may move.")]
 RowTolerance = Annotated[
-    float,
-    typer.Option(
-        "--row-tolerance",
-        metavar="X",
-        help="The share of predictions that may change.",
-    ),
+    float, typer.Option(metavar="X", help="The share of predictions that may change.")
 ]
 RUNS, TOLERANCE = arguments.RUNS, arguments.TOLERANCE
 
 # Of the questions to a stored model.
-NewTable = Annotated[Path | None, typer.Argument(metavar="[TABLE]", help="The new rows.")]
+NewTable = Annotated[Path | None, typer.Argument(metavar="TABLE", help="The new rows.")]
 Values = Annotated[
     list[str] | None,
     typer.Option(
@@ -113,25 +102,17 @@ Values = Annotated[
 ]
 Spreads = Annotated[
     list[str] | None,
-    typer.Option("--spread", metavar="NAME=SD", help="An input's standard deviation; repeatable."),
+    typer.Option(metavar="NAME=SD", help="An input's standard deviation; repeatable."),
 ]
-Draws = Annotated[int, typer.Option("--draws", metavar="N", help="Draws of the uncertain inputs.")]
+Draws = Annotated[int, typer.Option(metavar="N", help="Draws of the uncertain inputs.")]
 ModelName = Annotated[
-    str | None,
-    typer.Option("--model", metavar="NAME", help="Default: the best on out-of-fold training rows."),
+    str | None, typer.Option(metavar="NAME", help="Default: the best on out-of-fold training rows.")
 ]
-Confidence = Annotated[
-    float, typer.Option("--confidence", metavar="X", help="Of the prediction set or interval.")
-]
-Nearest = Annotated[
-    int,
-    typer.Option("--nearest", metavar="N", help="List the N nearest past cases."),
-]
+Confidence = Annotated[float, typer.Option(metavar="X", help="Of the prediction set or interval.")]
+Nearest = Annotated[int, typer.Option(metavar="N", help="List the N nearest past cases.")]
 OutputFile = Annotated[
     Path | None,
-    typer.Option(
-        "--output", metavar="FILE", help="A .csv, .json or .xlsx file. Default: CSV on stdout."
-    ),
+    typer.Option(metavar="FILE", help="A .csv, .json or .xlsx file. Default: CSV on stdout."),
 ]
 ReadingKeys = Annotated[
     list[str] | None,
@@ -144,13 +125,10 @@ ReadingKeys = Annotated[
 ]
 Local = Annotated[
     Path | None,
-    typer.Option(
-        "--local", metavar="FILE", help="Cases with outcomes from your site, to answer for it."
-    ),
+    typer.Option(metavar="FILE", help="Cases with outcomes from your site, to answer for it."),
 ]
 Site = Annotated[
-    str | None,
-    typer.Option("--site", metavar="NAME", help="Take this site's rows as the local cases."),
+    str | None, typer.Option(metavar="NAME", help="Take this site's rows as the local cases.")
 ]
 LocalReadingKeys = Annotated[
     list[str] | None,
@@ -168,10 +146,10 @@ Fractiles = Annotated[
     ),
 ]
 Above = Annotated[
-    float | None, typer.Option("--above", metavar="X", help="Add the chance of a value above X.")
+    float | None, typer.Option(metavar="X", help="Add the chance of a value above X.")
 ]
 Below = Annotated[
-    float | None, typer.Option("--below", metavar="X", help="Add the chance of a value below X.")
+    float | None, typer.Option(metavar="X", help="Add the chance of a value below X.")
 ]
 Extrapolate = Annotated[
     bool, typer.Option("--extrapolate", help="Also predict far outside the training range.")

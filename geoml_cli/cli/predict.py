@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from geoml_cli import api
+from geoml_cli.api.text import verdict_lines
 from geoml_cli.cli import console
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json
@@ -135,8 +136,6 @@ def verify(
     out: opt.Out = opt.RUNS,
 ) -> None:
     """Score a run's model on new cases. Exits 1 if it is biased, or worse than promised."""
-    from geoml_cli.api.text import verdict_lines
-
     verdict = api.open_run(run, out=out).verify(
         table, model, local=local, site=site, reading=overrides or []
     )

@@ -1,14 +1,13 @@
 """`geoml models` and `geoml schema`."""
 
 from geoml_cli import api
+from geoml_cli.api.text import model_lines
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json
 
 
 def models(as_json: opt.Json = False) -> None:
     """List the models, tuners and metrics with their parameters."""
-    from geoml_cli.api.text import model_lines
-
     if as_json:
         say_json(api.list_models())
     else:

@@ -7,9 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from geoml_cli import api
+from geoml_cli.api.run_text import next_lines
+from geoml_cli.api.text import audit_lines, batch_lines
 from geoml_cli.cli import options as opt
-from geoml_cli.cli.console import fail, progress_display, say, say_json, tell
+from geoml_cli.cli.console import progress_display, say, say_json, tell
 from geoml_cli.cli.runs import say_run
+from geoml_cli.messages import LOGGER
 
 
 def run(
@@ -37,9 +40,6 @@ def run(
     ] = False,
 ) -> None:
     """Run each config into a new run folder."""
-    from geoml_cli.api.run_text import next_lines
-    from geoml_cli.api.text import batch_lines
-
     batch = api.run_batch(
         configs,
         overrides=overrides,
@@ -54,9 +54,9 @@ def run(
         on_outcome=partial(_say_outcome, as_json=as_json),
     )
     if len(batch.outcomes) > 1 and not as_json:
-        parts = [batch.comparison.summary().split("\n")] if batch.comparison else []
-        parts += filter(None, [list(batch_lines(batch.outcomes))])
-        for lines in parts:
+        if batch.comparison:
+            say("", *batch.comparison.summary().split("\n"))
+        if lines := list(batch_lines(batch.outcomes)):
             say("", *lines)
     elif batch.runs and not as_json:
         say_run(batch.runs[0], as_json)
@@ -66,7 +66,7 @@ def run(
 
 def _say_outcome(outcome: Any, finished: api.Run | None, as_json: bool) -> None:
     if finished is None:
-        fail(outcome.error)
+        LOGGER.error(outcome.error)
     elif as_json:
         say_run(finished, as_json)
         tell(*finished.missed_gates)
@@ -85,8 +85,6 @@ def audit(
     as_json: opt.Json = False,
 ) -> None:
     """Show how far flawed ways of testing would inflate the score."""
-    from geoml_cli.api.text import audit_lines
-
     found = api.audit(
         config,
         models,

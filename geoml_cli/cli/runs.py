@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from geoml_cli import api
+from geoml_cli.api.text import list_lines
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import progress_display, say, say_json
 from geoml_cli.messages import Message, warn
@@ -13,8 +14,6 @@ from geoml_cli.messages import Message, warn
 
 def list_runs(out: opt.Out = opt.RUNS, as_json: opt.Json = False) -> None:
     """List the runs, oldest first."""
-    from geoml_cli.api.text import list_lines
-
     runs = api.list_runs(out)
     if as_json:
         for run in runs:
@@ -118,7 +117,7 @@ def compare(
     runs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[RUN_OR_FOLDER]...",
+            metavar="RUN_OR_FOLDER...",
             help="Runs, folders of runs, or the name of a sweep. Default: all the runs.",
         ),
     ] = None,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from geoml_cli import api
+from geoml_cli.api.text import check_lines
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json, tell
 from geoml_cli.messages import Message
@@ -33,8 +34,6 @@ def check(
     config: opt.ConfigFile, overrides: opt.Overrides = None, as_json: opt.Json = False
 ) -> None:
     """Validate a config and its table, and list data findings. Trains nothing."""
-    from geoml_cli.api.text import check_lines
-
     runs = api.check(config, overrides=overrides)
     if as_json:
         for found in runs:
