@@ -43,9 +43,9 @@ class DesignQuestions(Questions):
         at_least: float | None = None,
         confidence: float | None = None,
         spread: Mapping[str, Any] = {},
-        draws: int = 1_000,
+        draws: int | None = None,
         model: str | None = None,
-        nearest: int = 3,
+        nearest: int | None = None,
         extrapolate: bool = False,
         local: pd.DataFrame | PathLike | None = None,
         site: str | None = None,
@@ -75,7 +75,7 @@ class DesignQuestions(Questions):
         at_most, at_least, confidence : float
             Bounds in the target's unit. Without `risk`, the whole interval (0.9) must meet them.
         spread, draws, model, nearest, local, site, reading, force, progress
-            As for `predict`.
+            As for `predict`, but the 3 nearest cases are listed by default.
         output : path, optional
             A calculation note (.html) to write. With `table`, also a .csv or .xlsx file.
         stream, as_json : text stream, bool
@@ -98,8 +98,9 @@ class DesignQuestions(Questions):
         from geoml_cli.queries.predict import design_warnings
 
         numbers = {"risk": risk, "at_most": at_most, "at_least": at_least, "confidence": confidence}
+        numbers |= {"nearest": nearest, "draws": draws}
         given: dict[str, Any] = {name: x for name, x in numbers.items() if x is not None}
-        steps.check_numbers(nearest, draws, **given)
+        steps.check_numbers(**given)
         if design is not None and (given or reading):
             raise InputError("designs.with_question")
         values, spread = steps.as_dict(values, "--value"), steps.as_dict(spread, "--spread")
@@ -112,8 +113,6 @@ class DesignQuestions(Questions):
             maximize=maximize,
             minimize=minimize,
             grade=grade,
-            nearest=nearest,
-            draws=draws,
             extrapolate=extrapolate,
             **given,
         )

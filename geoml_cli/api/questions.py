@@ -120,7 +120,6 @@ class Questions:
         >>> bool((answers["lower"] < answers["upper"]).all())
         True
         """
-        from geoml_cli.models import EXTRAPOLATING_TYPES
         from geoml_cli.queries.beyond_cases import extrapolating
         from geoml_cli.queries.predict import Predictor, how_to_read
         from geoml_cli.queries.profile import Profile, figure_path
@@ -136,7 +135,7 @@ class Questions:
             self._stored, source, output, as_json, figure, force, place.files
         )
         fitted = self._model(model, place)
-        if extrapolate and fitted.recipe.model.type in EXTRAPOLATING_TYPES:
+        if extrapolate and fitted.recipe.model.extrapolates:
             fitted = extrapolating(fitted)
         rows = read_rows(fitted, source, spread)
         predictor = Predictor(fitted, rows, confidence, nearest, extrapolate, draws, tails)

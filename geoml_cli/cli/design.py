@@ -68,11 +68,15 @@ def solve(
         typer.Option(metavar="X", help="Of the prediction set or interval. Default: 0.9."),
     ] = None,
     spread: opt.Spreads = None,
-    draws: opt.Draws = 1_000,
+    draws: Annotated[
+        int | None, typer.Option(metavar="N", help="Draws of the uncertain inputs. Default: 1000.")
+    ] = None,
     model: opt.ModelName = None,
     local: opt.Local = None,
     site: opt.Site = None,
-    nearest: opt.Nearest = 3,
+    nearest: Annotated[
+        int | None, typer.Option(metavar="N", help="List the N nearest past cases. Default: 3.")
+    ] = None,
     extrapolate: Annotated[
         bool, typer.Option("--extrapolate", help="Let an equation or formula go beyond the cases.")
     ] = False,

@@ -10,7 +10,6 @@ from geoml_cli.config.output_schema import SavedDesign
 from geoml_cli.config.per_model import declaration_of, features_of
 from geoml_cli.errors import ConfigKeyError, InputError, blaming
 from geoml_cli.experiment.study import Study
-from geoml_cli.models import EXTRAPOLATING_TYPES
 from geoml_cli.queries.hazard import hazard_grades
 from geoml_cli.queries.links import Links, formulas_behind
 from geoml_cli.queries.typed_names import TypedNames
@@ -56,7 +55,7 @@ def _models_that_may_answer(study: Study, saved: SavedDesign, key: str) -> list[
     able = [name for name in names if _can_design(study, name)]
     if not able:
         raise ConfigKeyError(key, "designs.no_able_model", names=names)
-    plain = [name for name, model in config.models.items() if model.type in EXTRAPOLATING_TYPES]
+    plain = [name for name in config.models if declaration_of(config, name).extrapolates]
     if saved.extrapolate and not set(able) <= set(plain):
         raise ConfigKeyError(key, "designs.only_equations", names=plain or ["-"])
     return able

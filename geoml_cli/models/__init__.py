@@ -15,9 +15,6 @@ from geoml_cli.models.declaration import Model
 
 ENTRY_POINT = "geoml.models"
 
-# The types whose form, and not only their cases, says what lies beyond those cases.
-EXTRAPOLATING_TYPES = ("equation", "formula")
-
 
 @cache
 def built_in() -> dict[str, Model]:

@@ -219,6 +219,8 @@ class Model:
     monotone: bool = False
     # Whether it gives ordered grades by thresholds on one index.
     ordinal: bool = False
+    # Whether its form, and not only its cases, says what lies beyond those cases.
+    extrapolates: bool = False
     # Whether class scores are probabilities.
     probabilities: bool = True
     # Whether its `fit` takes `sample_weight`, and so can be boosted.

@@ -8,7 +8,7 @@ import numpy as np
 
 from geoml_cli.errors import InputError
 from geoml_cli.messages import Message
-from geoml_cli.models import EXTRAPOLATING_TYPES
+from geoml_cli.models import built_in
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.extrapolation import Extrapolation
@@ -24,13 +24,13 @@ LEAST_GAIN = 1e-3
 
 def extrapolating(model: StoredModel) -> StoredModel:
     """Return the model as one that answers beyond its cases. Refuse a type that cannot."""
-    if model.recipe.model.type in EXTRAPOLATING_TYPES:
+    if model.recipe.model.extrapolates:
         on_logs = model.is_fitted_on_logs or model.recipe.params.get("errors") == "log"
         blocks = model.blocks[model.positions]
         doubt = Extrapolation(model.pipeline, model.cases, blocks, model.applicability, on_logs)
         return replace(model, extrapolation=doubt)
-    models = model.run.metrics["models"]
-    able = [name for name, other in models.items() if other["type"] in EXTRAPOLATING_TYPES]
+    types = [kind for kind, declared in built_in().items() if declared.extrapolates]
+    able = [name for name, other in model.run.metrics["models"].items() if other["type"] in types]
     advice = Message("solve.other_model", names=able) if able else Message("solve.add_model")
     raise InputError("designs.cannot_extrapolate", model=model.name, advice=advice)
 

@@ -10,7 +10,7 @@ from geoml_cli.config.output_schema import Chart
 from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.formula import inputs_of
 from geoml_cli.queries.hazard import hazard_grades
-from geoml_cli.queries.links import Links, formulas_behind
+from geoml_cli.queries.links import Links, Values, formulas_behind
 from geoml_cli.tables.table import Table, typical_value
 from geoml_cli.text import loose, suggestion
 
@@ -239,13 +239,23 @@ class ChartLayout:
         usual = np.exp(np.polyval(line, np.log(values.clip(indices.min(), indices.max()))))
         return usual.clip(parts.min(), parts.max())
 
+    def inputs(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the values of the axes and of the held columns at these points."""
+        held = {name: np.full(len(points), v) for name, v in (self.held | self.stated).items()}
+        return held | {a.feature: v for a, v in zip(self.axes, self.values(points), strict=True)}
+
+    def columns(self, inputs: Values) -> dict[str, np.ndarray]:
+        """Return every column, given the `inputs` at some points."""
+        given = {name: inputs[name] for name in self.keys}
+        count = len(given[self.chart.x])
+        usual = {n: inputs.get(n, np.full(count, value)) for n, value in self.typical.items()}
+        usual |= {n: self._usual(n, index, given[index]) for n, index in self.companions.items()}
+        return self.links.settle(given, usual)
+
     def features(self, points: np.ndarray) -> np.ndarray:
-        """Return the features at these points, laid out as `Table.X`."""
-        given = {name: np.full(len(points), value) for name, value in self.stated.items()}
-        given |= {a.feature: v for a, v in zip(self.axes, self.values(points), strict=True)}
-        typical = {name: np.full(len(points), value) for name, value in self.typical.items()}
-        typical |= {n: self._usual(n, index, given[index]) for n, index in self.companions.items()}
-        columns, steps = self.links.settle(given, typical), self.links.steps(given, typical)
+        """Return the features at these points, laid out as `Table.X`. Refuse a broken relation."""
+        columns = self.columns(self.inputs(points))
+        steps = self.links.steps(self.keys, self.typical)
         for link in self.links.links:
             is_followed = any(step.link is link for step in steps)
             if not is_followed and link.broken(columns).mean() > BROKEN_SHARE:

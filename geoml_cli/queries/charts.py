@@ -4,22 +4,17 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
-from scipy.spatial import KDTree
 
 from geoml_cli.config.output_schema import Chart
 from geoml_cli.errors import ConfigKeyError, InputError
-from geoml_cli.evaluation.conformal import DEFAULT_CONFIDENCE
-from geoml_cli.evaluation.outcomes import Prediction
 from geoml_cli.messages import LOGGER, Message, option
-from geoml_cli.queries import hazard
-from geoml_cli.queries.chart_layout import STEPS, ChartLayout, check_chart, grid_points
-from geoml_cli.queries.forecast import Forecast, exact_forecast, rows_needed
+from geoml_cli.queries.chart_layout import check_chart
+from geoml_cli.queries.chart_plane import BOUNDS, Plane, contour
 from geoml_cli.queries.hazard import chance_of
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.stored_model import StoredModel, read_data_keys
@@ -31,99 +26,14 @@ from geoml_cli.report.saved_chart import how_to_read, read_chart, remarks
 from geoml_cli.runs.files import write_csv, write_json
 from geoml_cli.runs.folder import Folder, RunFolder
 from geoml_cli.runs.outputs import Output
-from geoml_cli.runs.record import AxisRecord, ChartRecord, HeldRecord, ReversalRecord
+from geoml_cli.runs.record import AxisRecord, ChartRecord, ReversalRecord
 from geoml_cli.runs.stored_table import as_labels, read_table
 from geoml_cli.text import file_stems
 
 # Smaller reversals are not reported: a probability, or a share of the range of the values.
 SMALLEST_REVERSAL = 0.05
-# The chance of passing each of a value's bounds.
-DEFAULT_RISK = 0.05
-# A value's one-sided bounds, in order.
-BOUNDS = ("lower", "upper")
 # Outlines by the class or level that they bound.
 Outlines = dict[Any, list[np.ndarray]]
-
-
-class Plane(ChartLayout):
-    """A model over a chart's axes. Points are given in grid steps, as rows of x and any y."""
-
-    def __init__(self, model: StoredModel, chart: Chart) -> None:
-        local = {}
-        if model.local:
-            features = dict(zip(model.table.features, model.local.X.T, strict=True))
-            local = model.local.values | {name: features[name] for name in model.used_features}
-            # A category that the table lacks has no label to be held at.
-            for name in local.keys() & model.table.categories.keys():
-                local[name] = np.where(local[name] < 0, np.nan, local[name])
-        super().__init__(chart, model.table, model.data.derive, model.positions, local=local)
-        self.model, self.shape = model, [STEPS + 1] * len(self.axes)
-        self.risk = chart.risk or DEFAULT_RISK
-        enough_rows = len(model.held_out.actual) >= rows_needed(self.risk)
-        self.has_bounds = bool(chart.levels) and not self.table.classes and enough_rows
-        has_hazard = self.table.ordered or chart.grade is not None
-        # The classes whose chance the levels refer to, if there is such a chance.
-        self.grades = []
-        if has_hazard and model.chances:
-            self.grades = hazard.hazard_grades(self.table, chart.grade)
-
-    def forecast(self, points: np.ndarray) -> Forecast:
-        """Return the chances or distributions by which `solve` judges a design."""
-        return exact_forecast(self.model, self.features(points), DEFAULT_CONFIDENCE)
-
-    def height(self, forecast: Forecast) -> np.ndarray:
-        """Return what contours are drawn of: the hazard's chance, or else the grade or value."""
-        if self.grades:
-            return chance_of(self.grades, forecast.chances)
-        return forecast.prediction.predicted
-
-    def predict(self, points: np.ndarray) -> Prediction:
-        return self.model.predict(self.features(points))[0]
-
-    def height_at(self, points: np.ndarray) -> np.ndarray:
-        return self.height(self.forecast(points))
-
-    def bound(self, name: str, points: np.ndarray) -> np.ndarray:
-        return self.forecast(points).bounds_at(self.risk)[:, BOUNDS.index(name)]
-
-    def distances(self, points: np.ndarray) -> np.ndarray:
-        """Return each point's distance to the nearest case, with each axis one long.
-
-        The axes do not show held values, so it is 1 where `predict` finds no case like a point.
-        """
-        shares = np.column_stack([axis.share(self.cases[axis.feature]) for axis in self.axes])
-        if self.model.local:
-            own = [
-                axis.share(values)
-                for axis, values in zip(self.axes, self.local_points().T, strict=True)
-            ]
-            shares = np.vstack([shares, np.column_stack(own)])
-        placed = shares[~np.isnan(shares).any(axis=1)]
-        on_the_axes = np.minimum(KDTree(placed).query(points / STEPS)[0], 1)
-        if not self.held and not self.following:
-            return on_the_axes
-        X, applicability = self.features(points), self.model.applicability
-        return np.where(applicability.unusual(X) | applicability.far_outside(X), 1, on_the_axes)
-
-    def local_points(self) -> np.ndarray:
-        """Return the local cases' values on the axes, with NaN where they have none."""
-        assert self.model.local is not None
-        absent = np.full(len(self.model.local.actual), np.nan)
-        return np.column_stack([self.local.get(axis.feature, absent) for axis in self.axes])
-
-    def describe_held(self, name: str) -> HeldRecord:
-        cases, value = self.with_local(name, self.cases[name]), self.held[name]
-        levels = self.table.categories.get(name, ())
-        inside = value in cases if levels else (cases <= value).any() and (cases >= value).any()
-        typical = "commonest" if levels else "median"
-        if name in self.local:
-            typical = f"local_{typical}"
-        return {
-            "feature": name,
-            "value": as_labels(np.array([value]), levels)[0],
-            "source": "stated" if name in self.stated else typical,
-            "outside_range": not inside,
-        }
 
 
 def axes_name(chart: Chart) -> str:
@@ -144,35 +54,28 @@ def save_charts(
         save_chart(folder, models[name], chart)
 
 
-def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
-    """Write a chart's grid, its outlines and chart.json into a folder."""
+def save_chart(folder: Path, model: StoredModel, chart: Chart) -> list[str]:
+    """Write a chart's files into a folder. Return the inputs whose dips moved a design line."""
     plane, classes = Plane(model, chart), model.table.classes
-    points = grid_points(len(plane.axes))
-    forecast = plane.forecast(points)
-    prediction = forecast.prediction
-    bounds = (
-        dict(zip(BOUNDS, forecast.bounds_at(plane.risk).T, strict=True)) if plane.has_bounds else {}
-    )
-    _save_grid(folder / "grid.csv", plane, points, forecast, bounds)
-    surface, heights = (
-        v.reshape(plane.shape) for v in (prediction.predicted, plane.height(forecast))
-    )
+    forecast, bounds = plane.at_nodes, {}
+    if plane.has_bounds:
+        bounds = dict(zip(BOUNDS, forecast.bounds_at(plane.risk).T, strict=True))
+    _save_grid(folder / "grid.csv", plane, bounds)
+    surface = forecast.prediction.predicted.reshape(plane.shape)
     levels = [] if classes else contours.round_levels(surface)
-    chosen = {}
-    if plane.grades or not classes:
-        chosen = _contours(plane.height_at, heights, chart.levels)
+    kinds: dict[Any, Outlines]
     if classes:
         boundaries, zones = _zones(plane, surface)
         _save_outlines(folder / "zones.csv", plane, {"": zones})
-        chances = {level: {classes[plane.grades[0]]: lines} for level, lines in chosen.items()}
-        _save_outlines(folder / "boundaries.csv", plane, {"": boundaries, **chances})
+        kinds = {"": boundaries}
+        for level in chart.levels if plane.grades else []:
+            kinds[level] = {classes[plane.grades[0]]: plane.design_lines("upper", level)}
     else:
-        lines = chosen or {level: contours.level_lines(surface, level) for level in levels}
-        by_bound = {"median": lines}
-        for name, ends in bounds.items():
-            ends = ends.reshape(plane.shape)
-            by_bound[name] = _contours(partial(plane.bound, name), ends, chart.levels)
-        _save_outlines(folder / "boundaries.csv", plane, by_bound)
+        chosen = {level: contour(surface, plane.value_at, level) for level in chart.levels}
+        kinds = {"median": chosen or {v: contours.level_lines(surface, v) for v in levels}}
+        for bound in bounds:
+            kinds[bound] = {level: plane.design_lines(bound, level) for level in chart.levels}
+    _save_outlines(folder / "boundaries.csv", plane, kinds)
     x, *y = (AxisRecord(feature=a.feature, log=a.log, low=a.low, high=a.high) for a in plane.axes)
     about: ChartRecord = {
         "model": model.name,
@@ -185,25 +88,13 @@ def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
         "hazard": [classes[at] for at in plane.grades],
         "following": plane.following,
         "risk": plane.risk if chart.levels and not classes else None,
-        "reversals": list(_reversals(plane, heights)),
+        "reversals": list(_reversals(plane)),
     }
     if model.local and (record := local_record(model)):
         marks = np.column_stack([plane.local_points(), model.local.actual])
         about["local"], about["local_cases"] = record, marks[~np.isnan(marks).any(axis=1)].tolist()
     write_json(folder / "chart.json", about)
-
-
-def _contours(
-    height_at: Callable[[np.ndarray], np.ndarray], heights: np.ndarray, levels: Sequence[float]
-) -> Outlines:
-    """Find each level on the model itself, so that it agrees with `solve` between the nodes."""
-
-    def contour(level: float) -> list[np.ndarray]:
-        above = heights > level
-        lines = contours.level_lines(above, 0.5)
-        return contours.sharpened(lines, above, lambda points: height_at(points) > level)
-
-    return {level: contour(level) for level in levels}
+    return sorted(plane.dipped)
 
 
 class Reversal(NamedTuple):
@@ -232,10 +123,14 @@ def largest_reversal(
     return Reversal((*line[:axis], start, *line[axis:]), (*line[:axis], end, *line[axis:]), trend)
 
 
-def _reversals(plane: Plane, heights: np.ndarray) -> Iterator[ReversalRecord]:
-    table = plane.table
+def _reversals(plane: Plane) -> Iterator[ReversalRecord]:
+    """Yield the largest reversal along each axis, of the hazard's chance or else the prediction."""
+    table, forecast = plane.table, plane.at_nodes
     if table.classes and not (plane.grades or table.ordered):
         return
+    heights = forecast.prediction.predicted.reshape(plane.shape)
+    if plane.grades:
+        heights = chance_of(plane.grades, forecast.chances).reshape(plane.shape)
     # Differences of rounding alone are no reversal.
     span = 1 if table.classes else max(np.ptp(heights), 1e-9 * np.abs(heights).max())
     for side, axis in enumerate(plane.axes):
@@ -265,7 +160,7 @@ def _zones(plane: Plane, grades: np.ndarray) -> tuple[Outlines, Outlines]:
         both = contours.sharpened(
             lines + (contours.zone_rings(inside) if inside.ndim == 2 else []),
             inside,
-            lambda points: belongs(plane.predict(points).predicted, grade),
+            lambda points: belongs(plane.model.predict(plane.features(points))[0].predicted, grade),
         )
         return both[: len(lines)], both[len(lines) :]
 
@@ -280,13 +175,8 @@ def _rounded(values: np.ndarray, digits: int = 9) -> np.ndarray:
     return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
-def _save_grid(
-    path: Path,
-    plane: Plane,
-    points: np.ndarray,
-    forecast: Forecast,
-    bounds: Mapping[str, np.ndarray],
-) -> None:
+def _save_grid(path: Path, plane: Plane, bounds: Mapping[str, np.ndarray]) -> None:
+    points, forecast = plane.nodes, plane.at_nodes
     classes, predicted = plane.table.classes, forecast.prediction.predicted
     header = [axis.feature for axis in plane.axes] + ["predicted", "distance"]
     columns = [
@@ -365,13 +255,15 @@ def write_chart(
         if name not in model.table.categories and not low <= float(value) <= high:
             raise InputError("queries.hold_impossible", name=name, value=value)
     with output.replacing() as new:
-        save_chart(new, model, wanted)
+        dips = save_chart(new, model, wanted)
         draw_chart(run, new, formats)
     chart = read_chart(Folder(folder), len(classes))
     results = RunResults(run)
     if caption := " ".join(how_to_read(results, chart)):
         LOGGER.info(caption)
     warnings = [*remarks(results, chart), *model.correction_notes()]
+    if dips:
+        warnings.append(Message("queries.chart_dips", names=dips))
     if local := local_record(model):
         warnings += local["warnings"]
     if outside := [held["feature"] for held in chart.about["held"] if held["outside_range"]]:

@@ -179,8 +179,7 @@ class DesignProblem:
     def slack(self, forecast: Forecast) -> np.ndarray:
         """Return how far each answer could fall, and rise, and still meet the requirement."""
         if self.grades:
-            chance = hazard.chance_of(self.grades, forecast.chances)
-            low = high = logit(chance.clip(1e-12, 1 - 1e-12))
+            low = high = hazard.log_odds_of(self.grades, forecast.chances)
         elif self.question.risk is not None:
             low, high = forecast.bounds_at(self.risk).T
         else:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from geoml_cli.config.output_schema import SavedDesign
 from geoml_cli.errors import InputError
-from geoml_cli.models import EXTRAPOLATING_TYPES
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.beyond_cases import extrapolating, search_designs
 from geoml_cli.queries.design_question import DEFAULT_RISK, DesignProblem, Question
@@ -62,9 +61,10 @@ class Request:
         types = {name: model["type"] for name, model in problem.model.run.metrics["models"].items()}
 
         def pose_other(name: str, kind: type[DesignProblem]) -> tuple[DesignProblem, FixedInputs]:
-            extrapolate = self.question.extrapolate and types[name] in EXTRAPOLATING_TYPES
+            other = load_model(name)
+            extrapolate = self.question.extrapolate and other.recipe.model.extrapolates
             question = replace(self.question, nearest=0, extrapolate=extrapolate)
-            return replace(self, question=question).pose(load_model(name), kind)
+            return replace(self, question=question).pose(other, kind)
 
         others = designs_of_others(problem.model, fixed, pose_other)
         for row, design in enumerate(search_designs(problem, fixed, progress)):

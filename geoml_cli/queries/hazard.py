@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import logit
 
 from geoml_cli.errors import InputError
 from geoml_cli.messages import Message
@@ -39,3 +40,8 @@ def hazard_name(table: Table, grades: Sequence[int]) -> str:
 def chance_of(grades: Sequence[int], chances: np.ndarray) -> np.ndarray:
     """Return the chance of any of these grades, for each row of class probabilities."""
     return chances[:, list(grades)].sum(axis=1)
+
+
+def log_odds_of(grades: Sequence[int], chances: np.ndarray, floor: float = 1e-12) -> np.ndarray:
+    """Return the log-odds of these grades, with their chance kept `floor` away from 0 and 1."""
+    return logit(chance_of(grades, chances).clip(floor, 1 - floor))

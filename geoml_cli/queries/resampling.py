@@ -8,12 +8,12 @@ At a site with local cases, the scatter is that of their offset.
 
 import numpy as np
 from scipy import stats
-from scipy.special import logit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from geoml_cli.evaluation.predictive import USUAL_SCATTER_WORTH
 from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.forecast import ExactOutcome, exact_forecast, interval_of, middle_of
-from geoml_cli.queries.hazard import chance_of
+from geoml_cli.queries.hazard import chance_of, log_odds_of
 from geoml_cli.queries.past_cases import nearest_cases
 
 RESAMPLES = 200
@@ -62,7 +62,8 @@ class Resampler:
         own = exact_forecast(model, X, self.confidence).chances
         if not model.trend.is_the_model:
             plain = model.shift(model.trend.scores(X)) if model.shift else model.trend.scores(X)
-            variances += (self._log_odds(own) - self._log_odds(plain)) ** 2
+            gap = log_odds_of(self.grades, own, 1e-6) - log_odds_of(self.grades, plain, 1e-6)
+            variances += gap**2
         return variances
 
     def _of_bound(self, X: np.ndarray) -> np.ndarray:
@@ -122,6 +123,3 @@ class Resampler:
     def _half_widths(self, predicted: np.ndarray) -> np.ndarray:
         widths = np.ptp(interval_of(self.model, predicted, self.confidence), axis=1)
         return np.maximum(widths / 2, 1e-12 * np.abs(self.model.held_out.actual).max())
-
-    def _log_odds(self, chances: np.ndarray) -> np.ndarray:
-        return logit(chance_of(self.grades, chances).clip(1e-6, 1 - 1e-6))

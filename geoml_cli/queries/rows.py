@@ -106,6 +106,7 @@ class Inputs:
         if self.blanks:
             fills = {name: model.fill_value(name) for name in given}
             self.values = self.links.completed(self.known, fills)
+        self.numeric = [name for name in given if name not in model.table.categories]
         # The inputs alone, with their blanks filled.
         self.columns = {name: self.values[name] for name in given}
         self.X = self._laid_out(self.values, len(rows))
@@ -191,8 +192,7 @@ class Inputs:
 
     def require(self, typed: str, option: str) -> str:
         """Return the name of a numeric input that can change, with all that follows from it."""
-        numeric = [name for name in self.columns if name not in self.model.table.categories]
-        name = self.model.names.require(typed, numeric, option)
+        name = self.model.names.require(typed, self.numeric, option)
         for feature in self.model.formulas.keys() & self.columns.keys() - self.formulas.keys():
             needed = inputs_of(self.model.formulas, [feature])
             if name != feature and name in needed:
@@ -201,6 +201,14 @@ class Inputs:
             if step.link and step.moves_a_part:
                 raise InputError("queries.follows_from", name=name, inputs=step.link.parts)
         return name
+
+    def can_change(self, name: str) -> bool:
+        """Say whether an input can be changed by itself, and does not have to follow others."""
+        try:
+            self.require(name, "")
+        except InputError:
+            return False
+        return True
 
     def changed(
         self, rows: np.ndarray, changes: Mapping[str, np.ndarray]

@@ -7,16 +7,15 @@ from typing import Literal
 import numpy as np
 
 from geoml_cli.errors import GeomlError
+from geoml_cli.models import built_in
 from geoml_cli.queries.beyond_cases import search_designs
 from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.hazard import hazard_grades
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.stored_model import StoredModel
-from geoml_cli.runs.design_record import Design, SecondOpinion, range_ends
+from geoml_cli.runs.design_record import Design, SecondOpinion
 from geoml_cli.runs.record import is_baseline
 
-# The types that a checker can work by hand, and that take no time to fit or to ask.
-PLAIN_TYPES = ("criterion", "formula", "equation")
 # The work is bounded by counts and not by time, so that two runs of a config give the same answer.
 MOST_PLAIN, MOST_CASES, MOST_UNCERTAIN_CASES = 6, 100, 10
 # Any other model must be refitted, so it is asked only about a few exact cases of a small table.
@@ -38,11 +37,17 @@ class CriterionProblem(DesignProblem):
         return hazard_grades(self.model.table, self.question.grade), -np.inf, 0.0
 
 
+def _is_plain(kind: str) -> bool:
+    """Say whether a checker could work this type of model by hand. It takes no time to ask."""
+    declared = built_in().get(kind)
+    return declared is not None and (declared.family == "rule" or declared.extrapolates)
+
+
 def models_to_ask(model: StoredModel, fixed: FixedInputs) -> list[str]:
     """List the other models that are worth their time, the plain ones first."""
     metrics = model.run.metrics
     others = {name: other for name, other in metrics["models"].items() if name != model.name}
-    plain = [name for name, other in others.items() if other["type"] in PLAIN_TYPES]
+    plain = [name for name, other in others.items() if _is_plain(other["type"])]
     is_small = len(fixed.rows) <= MOST_SLOW_CASES and len(model.positions) <= MOST_SLOW_ROWS
     if fixed.rows.spreads or not is_small:
         return plain[:MOST_PLAIN]
@@ -63,7 +68,10 @@ def designs_of_others(
     count = min(len(fixed.rows), MOST_UNCERTAIN_CASES if fixed.rows.spreads else MOST_CASES)
     found = {}
     for name in models_to_ask(model, fixed):
-        is_criterion = model.run.metrics["models"][name]["type"] == "criterion"
+        # Of the models without chances, only criteria are asked.
+        is_criterion = (
+            model.table.classes and not model.run.metrics["models"][name]["probabilities"]
+        )
         # A model may need an input that was not given, or not depend on the varied one.
         with suppress(GeomlError):
             problem, theirs = pose(name, CriterionProblem if is_criterion else DesignProblem)
@@ -101,7 +109,8 @@ def _difference(opinion: SecondOpinion, own: Design) -> Literal["less", "more"] 
         return "less"
     ends = [own["objective"] * (1 - SAME_LIMIT), own["objective"] * (1 + SAME_LIMIT)]
     if moves := own["resampled"]:
-        ends += range_ends(moves)
+        # An open end must not hide a stricter limit, which matters most just then.
+        ends += [end for end in (moves["low"], moves["high"]) if end is not None]
     if min(ends) <= limit <= max(ends):
         return None
     if (limit > max(ends)) == own["question"]["maximize"]:

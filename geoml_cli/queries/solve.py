@@ -13,8 +13,9 @@ from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.design_search import COSTLY_FIRST_SIDE, SearchGrid, SearchResult, search
 from geoml_cli.queries.dips import Dips
 from geoml_cli.queries.forecast import Forecast, check_tail, exact_forecast
+from geoml_cli.queries.links import Values
 from geoml_cli.queries.local_findings import local_record, surprising_grade
-from geoml_cli.queries.past_cases import case_record, nearest_cases
+from geoml_cli.queries.past_cases import case_record, nearest_cases, shown
 from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.resampling import Resampler
@@ -24,8 +25,6 @@ from geoml_cli.runs.design_record import Design, FoundDesign, NoDesign, Resample
 BATCH_CASES = 50
 # The most draws times points of the first grid. A forest needs about a minute for these.
 MOST_PREDICTIONS = 5_000_000
-# A dip shallower than this is not filled: in log-odds, or in quarters of a value's interval.
-RIPPLE = 0.25
 # The share of the resamples beyond each end of the true limit's range.
 RANGE_TAIL = 0.05
 
@@ -82,12 +81,10 @@ class CaseBatch:
         for name in problem.ranges:
             self.inputs.require(name, option("--vary"))
         self._refuse_undefined()
-        outcome = self.model.table.y[self.model.positions]
-        self.dips = Dips(
-            self.inputs,
-            lambda X: problem.slack(self._exact_forecast(X)),
-            np.isin(outcome, problem.grades) if problem.grades else outcome,
-        )
+        past = {name: self.model.past_values(name) for name in self.inputs.numeric}
+        changeable = list(filter(self.inputs.can_change, past))
+        confidence = problem.question.confidence
+        self.dips = Dips(self.model, past, changeable, problem.slack, problem.grades, confidence)
         # For each input, the cases whose search fills the model's dips along it.
         self.filled = {name: np.zeros(len(positions), bool) for name in self.dips.probes}
 
@@ -209,21 +206,26 @@ class CaseBatch:
         forecast = self._exact_forecast(self.inputs.changed(cases, designs)[0])
         for name in self.dips.probes:
             unsafe = (slack < self._dip_depths(name, cases, designs, forecast)).any(axis=1)
-            values = self.dips.values(name, cases, designs)
+            values = self._values(name, cases, designs)
             for at in np.flatnonzero(unsafe & ~self.filled[name][cases]):
                 if not self.dips.is_real(name, values[at]):
                     self.filled[name][cases[at]] = dipped[at] = True
         return cases[dipped]
 
     def _dip_depths(
-        self, name: str, cases: np.ndarray, designs: Mapping[str, np.ndarray], forecast: Forecast
+        self, name: str, cases: np.ndarray, designs: Values, forecast: Forecast
     ) -> np.ndarray:
         """Return how much of each design's slack it owes to a dip along one input."""
-        own, rims = self.problem.slack(forecast), self.dips.rims(name, cases, designs)
-        unit = 1 if self.problem.grades else np.ptp(forecast.region, axis=1)[:, None] / 4
-        # The slack to a bound that was not given is infinite, and has no dips.
-        depths = np.subtract(own, rims, out=np.zeros_like(own), where=np.isfinite(own))
-        return (depths - RIPPLE * unit).clip(min=0)
+
+        def change(at: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            varied = {key: column[at] for key, column in designs.items()}
+            return self.inputs.changed(cases[at], varied | {name: values})
+
+        return self.dips.depths(name, self._values(name, cases, designs), forecast, change)
+
+    def _values(self, name: str, cases: np.ndarray, designs: Values) -> np.ndarray:
+        """Return an input's value in each design, whether it varies or is fixed."""
+        return designs[name] if name in designs else self.inputs.columns[name][cases]
 
     # The parts of an answer.
 
@@ -316,7 +318,7 @@ class CaseBatch:
             always = self.model.applicability.outside(X[grid.possible]).all(axis=0)
             if grid.possible.any() and always.any():
                 return Message("solve.outside", names=np.array(self.model.table.features)[always])
-            return Message("solve.no_cases")
+            return Message("solve.no_cases", values=self._nearest_values(case))
         safe = np.flatnonzero(grid.safe() & grid.supported)
         if not len(safe) and (names := self._dips_of(case)):
             return Message("solve.only_dip", names=names)
@@ -328,3 +330,11 @@ class CaseBatch:
         start = problem.describe_design(self._design_at(grid, grid.cautious_end), 3)
         later = problem.describe_design(self._design_at(grid, island), 4)
         return Message("solve.only_island", start=start, later=later)
+
+    def _nearest_values(self, case: int) -> list[str]:
+        """Write the inputs of the past case that is most like this one."""
+        model, among = self.model, self.model.listed_positions
+        position = among[nearest_cases(model, self.start.X[[case]], 1, among).item()]
+        values = case_record(model, position)["values"]
+        names = [*self._fixed_values(case), *self.problem.ranges]
+        return [f"{name} = {shown(values[name])}" for name in names if name in values]

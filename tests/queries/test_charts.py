@@ -1,4 +1,5 @@
 import json
+import math
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,9 @@ def blasts(study):
     return study(frame, {"law": "equation"}, charts=[chart])
 
 
-def test_the_bounds_of_a_value_are_the_designs_of_solve(geoml, blasts, tmp_path):
+def test_the_bounds_of_a_value_are_the_designs_of_solve(geoml, blasts, tmp_path, monkeypatch):
+    labels = set()
+    monkeypatch.setattr("matplotlib.axes.Axes.annotate", lambda _, text, *a, **k: labels.add(text))
     command = ["chart", blasts.folder, "--x", "Q", "--hold", "R=150", "--output", tmp_path]
     assert geoml(*command, "--level", 15).code == 0
     charges = read(tmp_path, "boundaries.csv").set_index("bound").Q
@@ -84,7 +87,21 @@ def test_the_bounds_of_a_value_are_the_designs_of_solve(geoml, blasts, tmp_path)
     assert most == pytest.approx(43, rel=0.2)
     drawn = (tmp_path / "chart.svg").read_text("utf-8")
     assert all(name in drawn for name in ("95% upper bound", "median", "95% lower bound"))
+    # A step of this axis is 3 kg, so each limit is labelled in whole kilograms, on its safe side.
+    assert {str(math.floor(most)), str(round(charges["median"])), str(math.ceil(least))} <= labels
     assert geoml(*command, "--level", 15, "--risk", 0.5).code == 2
+
+
+@pytest.mark.parametrize("y", [None, "b"])
+def test_a_design_line_stops_at_a_sliver_between_the_nodes_as_solve_does(study, tmp_path, y):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(0, 10, (40, 2)), columns=["a", "b"])
+    sliver = {"expression": "a + 0 * b + where(abs(a - 5.02) < 0.012, 1, 0)"}
+    run = study(frame.assign(y=frame.a), {"m": {"type": "formula", "params": sliver}})
+    design = run.solve("a", maximize="a", values={"b": 5}, at_most=5.09, risk=0.05)
+    assert design["objective"] == pytest.approx(5.008, abs=1e-3)
+    run.chart("a", y, levels=[5.09], x_range=(0, 10), output=tmp_path)
+    line = read(tmp_path, "boundaries.csv").query("bound == 'upper'")
+    assert line.a.between(4.99, 5.008).all()
 
 
 def test_a_configs_chart_has_bounds_at_its_own_risk(blasts):

@@ -9,6 +9,7 @@ import pytest
 import geoml_cli as api
 from geoml_cli import InputError
 from geoml_cli.messages import speaking
+from geoml_cli.queries.second_opinions import as_opinion
 from geoml_cli.runs.design_text import rounded_safely
 from geoml_cli.runs.folder import RunFolder
 from tests.support import code_of
@@ -50,7 +51,8 @@ def test_a_saved_design_is_stored_as_solve_gives_it(geoml, run):
     true_limit = (200 * (10 / 900 / np.exp(1.645 * 0.2)) ** (1 / 1.5)) ** 2
     assert stored["house"]["objective"] == pytest.approx(true_limit, rel=0.15)
     assert geoml("solve", run.folder, "--design", "hous").error == "designs.unknown"
-    for change in (["--risk", 0.1], ["--confidence", 0.9], ["--value", "R=1"]):
+    at_defaults = [["--confidence", 0.9], ["--nearest", 3], ["--draws", 1000]]
+    for change in (["--risk", 0.1], ["--value", "R=1"], *at_defaults):
         changed = geoml("solve", run.folder, "--design", "house", *change)
         assert changed.error == "designs.with_question"
 
@@ -100,6 +102,17 @@ def test_other_models_give_their_limits_and_a_real_difference_is_named(geoml, ru
     both = run.solve(["Q", "R"], **ASKED | {"maximize": "Q / R"})
     assert list(both["second_opinions"][0]["inputs"]) == ["Q", "R"]
     assert "Stricter: steep" in geoml("solve", run.folder, "--design", "house").out
+
+
+def test_an_open_range_does_not_hide_a_stricter_opinion(run):
+    design = run.metrics["designs"]["house"]
+    limit = design["objective"]
+    own = design | {"resampled": {"low": None, "high": 2 * limit, "no_design": 0.2}}
+    opinions = [
+        as_opinion("m", "equation", design | {"objective": f * limit}, own)
+        for f in (0.7, 1, 1.5, 3)
+    ]
+    assert [opinion["differs"] for opinion in opinions] == ["less", None, None, "more"]
 
 
 def test_a_long_table_gets_opinions_from_plain_models_on_its_first_rows(study):

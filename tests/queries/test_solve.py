@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from geoml_cli import InputError
 from geoml_cli.queries.stored_model import StoredModel
+from tests.support import read
 
 GRADES = {"classes": ["stable", "unstable"]}
 
@@ -172,6 +173,10 @@ def test_draws_times_grid_points_are_limited(stope):
     assert refusal.value.message.code == "solve.too_many_draws"
 
 
+def charted_limit(folder):
+    return read(folder, "boundaries.csv").query("bound == 'upper'").charge.min()
+
+
 def law_with(extra, rows=300):
     """A vibration law, times `extra` of the distance."""
     random = np.random.default_rng(1)
@@ -180,7 +185,7 @@ def law_with(extra, rows=300):
     return pd.DataFrame({"charge": charge, "far": far, "y": y})
 
 
-def test_a_design_does_not_rest_on_a_dip(study):
+def test_neither_a_design_nor_a_chart_rests_on_a_dip(study, tmp_path, caplog):
     # The blasts of one week, all at about 200 m, were recorded too low.
     frame = law_with(lambda far: np.where(abs(far - 200) < 12, 0.4, 1))
     run = study(frame, {"trees": "extra_trees"}, preprocess={"target": "log"})
@@ -188,13 +193,35 @@ def test_a_design_does_not_rest_on_a_dip(study):
     dip, beyond = run.solve("charge", table=table, maximize="charge", at_most=12)
     assert run.predict({"charge": 1.3 * beyond["objective"], "far": 200}).upper[0] < 12
     assert dip["dips"] == ["far"] and dip["objective"] <= 1.1 * beyond["objective"]
+    dip = run.solve("charge", values={"far": 200}, maximize="charge", at_most=12, risk=0.05)
+    run.chart("charge", hold={"far": 200}, levels=[12], output=tmp_path / "one")
+    assert charted_limit(tmp_path / "one") == pytest.approx(dip["objective"], rel=0.02)
+    assert "queries.chart_dips" in {record.msg.code for record in caplog.records}
+    run.chart("far", "charge", x_range=(100, 400), levels=[12], output=tmp_path / "two")
+    line = read(tmp_path / "two", "boundaries.csv").query("bound == 'upper' and far == 199")
+    assert line.charge.min() == pytest.approx(dip["objective"], rel=0.05)
 
 
-def test_a_real_optimum_is_not_taken_for_a_dip(study):
+def test_a_real_optimum_is_not_taken_for_a_dip(study, tmp_path):
     frame = law_with(lambda far: (far / 250) ** 1.5 * (1 + ((far - 250) / 80) ** 2))
     run = study(frame, {"smooth": "gaussian_process"}, preprocess={"target": "log"})
     answer = run.solve("charge", values={"far": 250}, maximize="charge", at_most=12)
     assert answer["dips"] == [] and answer["prediction"]["upper"] == pytest.approx(12, rel=1e-3)
+    run.chart("charge", hold={"far": 250}, levels=[12], output=tmp_path)
+    answer = run.solve("charge", values={"far": 250}, maximize="charge", at_most=12, risk=0.05)
+    assert charted_limit(tmp_path) == pytest.approx(answer["objective"], rel=1e-3)
+
+
+def test_inputs_unlike_every_case_are_told_the_nearest_one(study):
+    frame = law_with(lambda far: 1, rows=80).assign(delay=lambda frame: frame.far / 10)
+    frame["delay"] += np.random.default_rng(0).normal(0, 2, 80)
+    run, asked = study(frame, {"law": "equation"}), {"maximize": "charge", "at_most": 100}
+    reason = run.solve("charge", values={"far": 120, "delay": 38}, **asked)["reason"]
+    assert reason.code == "solve.no_cases"
+    nearest = dict(setting.split(" = ") for setting in reason.arguments["values"])
+    assert np.isclose(frame[list(nearest)], pd.Series(nearest).astype(float)).all(axis=1).any()
+    del nearest["charge"]
+    assert run.solve("charge", values=nearest, **asked)["found"]
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,7 @@ MODELS = [
         space={"alpha": {"low": 0.01, "high": 100, "log": True}},
         monotone=True,
         ordinal=True,
+        extrapolates=True,
         scaling="none",
         describe=describe,
     )

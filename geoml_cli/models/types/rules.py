@@ -200,6 +200,7 @@ FORMULA = Model(
     },
     tasks=(REGRESSION,),
     family="rule",
+    extrapolates=True,
     check=check_formula,
     reads=formula_reads,
     describe=describe_formula,

@@ -32,7 +32,9 @@ from geoml_cli.report.saved_chart import (
     remarks,
     subject_of,
 )
+from geoml_cli.runs.design_text import rounded_safely
 from geoml_cli.runs.folder import Folder
+from geoml_cli.text import rounded
 
 SIZE = (4.6, 3.6)
 # Without chosen levels, this chance of the hazard is drawn, which is the default risk of `solve`.
@@ -182,8 +184,8 @@ def _draw_chosen(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
             style: Any = {"color": colours.INK, "lw": 1, "ls": colours.dashes(at)}
             panel.axes.axhline(level, **style)
             panel.add_to_legend(Line2D([], [], **style), subject, detail)
-            for bound, lines in by_bound.items():
-                _mark_crossings([line.item() for line in lines], level, bound, panel)
+            for bound in by_bound:
+                _mark_crossings(results, chart, level, bound, panel)
             continue
         for bound in filter(by_bound.__contains__, BOUND_STYLES):
             style = BOUND_STYLES[bound] | {"ls": colours.dashes(at)}
@@ -193,15 +195,26 @@ def _draw_chosen(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
             panel.add_to_legend(Line2D([], [], **style), subject, detail + kind)
 
 
-def _mark_crossings(crossings: list[float], level: float, bound: str, panel: Panel) -> None:
+def _mark_crossings(
+    results: RunResults, chart: ChartFiles, level: float, bound: str, panel: Panel
+) -> None:
+    """Mark where a curve crosses a level. A limit is rounded towards safety, to a grid step."""
+    crossings = [line.item() for line in chart.chosen[level][bound]]
     colour = BOUND_STYLES[bound]["color"]
     panel.dots(crossings, [level] * len(crossings), markersize=5, color=colour, **ON_TOP)
     if len(crossings) <= MOST_LABELS:
         label = {"textcoords": "offset points", "fontsize": 8, "color": colour, **ON_TOP}
         # The three crossings of a value can lie close together.
         offset = {"upper": (-5, 14), "lower": (5, -12)}.get(bound, (5, 5))
+        heights = chart.bounds.get(bound, chart.surface[0])
+        start = _hazard_chance(results, chart)[0] if results.classes else heights[0]
+        is_safe_before = start > level if bound == "lower" else start <= level
         for x in crossings:
-            panel.axes.annotate(f"{x:.4g}", (x, level), offset, **label)
+            step = float(np.interp(x, chart.x, np.gradient(chart.x)))
+            limit = rounded_safely(x, is_safe_before, 10 * step)
+            text = f"{float(rounded(x, step)):g}" if bound == "median" else limit
+            panel.axes.annotate(text, (x, level), offset, **label)
+            is_safe_before = not is_safe_before
 
 
 def _draw_zones(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
