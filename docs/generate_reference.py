@@ -48,7 +48,8 @@ def option_row(option: Any) -> dict[str, str]:
 
 def argument_name(argument: Any) -> str:
     name = argument.metavar or argument.name.upper()
-    return name if argument.required else f"[{name}]"
+    name = name if argument.required else f"[{name}]"
+    return name if argument.nargs == 1 else f"{name}..."
 
 
 def commands(group: Any, prefix: str = "geoml") -> Iterator[str]:

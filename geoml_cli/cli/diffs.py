@@ -1,4 +1,4 @@
-"""`geoml diff`, `rerun` and `accept`: the commands that hold runs against earlier ones."""
+"""`geoml diff`, `rerun` and `accept`: the commands that compare runs with earlier ones."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import progress_display, say, say_json, tell
 from geoml_cli.errors import GeomlError
 
-Runs = Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs, or folders of runs.")]
+Runs = Annotated[list[str], typer.Argument(metavar="RUN", help="Runs, or folders of runs.")]
 Details = Annotated[bool, typer.Option("--details", help="List every change.")]
 
 

@@ -7,15 +7,18 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, get_args
 
 import typer
 
 from geoml_cli.errors import InputError
-from geoml_cli.messages import Language, Message, templates, translated
-from geoml_cli.terminal import GAP, USUAL_WIDTH, width_of, wrap
+from geoml_cli.messages import LANGUAGE, Language, Message, templates, translated
+from geoml_cli.terminal import GAP, USUAL_WIDTH, width_of, wrap, write_lines
 
 OPTION, SETTING = "--language", "GEOML_LANGUAGE"
+# The least room in which a description is wrapped beside its option.
+NARROWEST_HELP = 20
 
 
 def system_language() -> str:
@@ -54,18 +57,25 @@ def commands_under(command: Any) -> Iterator[Any]:
         yield from commands_under(child)
 
 
-def run_translated(app: typer.Typer, arguments: list[str]) -> int:
-    """Run a command line with help and usage errors translated, and return its exit code."""
+@cache
+def _translated_commands(app: typer.Typer, language: str) -> Any:
+    """Build the commands, once for each language."""
     group = typer.main.get_command(app)
     for command in commands_under(group):
         _translate_help(command)
+    return group
+
+
+def run_translated(app: typer.Typer, arguments: list[str]) -> int:
+    """Run a command line with help and usage errors translated, and return its exit code."""
+    group = _translated_commands(app, LANGUAGE.get())
     try:
         return group.main(arguments, prog_name="geoml", standalone_mode=False) or 0
     except typer.TyperException as error:
         usage_error: Any = error
         shown = io.StringIO()
         usage_error.show(shown)
-        sys.stderr.write(_typer_words(shown.getvalue()))
+        write_lines(_typer_words(shown.getvalue()).splitlines(), sys.stderr)
         return usage_error.exit_code
 
 
@@ -88,10 +98,11 @@ def _wrapped_help(text: str) -> Iterator[str]:
     for line in text.split("\n"):
         start = re.match(r" *(\S+( \S+)*  +)?", line)
         indent = width_of(start[0]) if start else 0
-        yield from wrap(line, width, indent if indent < width / 2 else len(GAP))
+        yield from wrap(line, width, indent if width - indent >= NARROWEST_HELP else 4 * len(GAP))
 
 
 def _typer_words(text: str) -> str:
+    """Translate Typer's own phrases in a text."""
     for name, template in templates("usage").items():
         if name.startswith("typer_"):
             key = name.removeprefix("typer_")

@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import sys
-from functools import cache
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +22,7 @@ from geoml_cli.terminal import WIDTH, terminal_width
 
 # What a shell reports for a program that SIGPIPE ended.
 CLOSED_PIPE = 141
+# A question's table is read by these keys from `--set`, and not from the config.
 ASK_ABOUT_TABLES = ("predict", "solve", "explain", "verify")
 NUMBER_KEYS = ("decimal", "missing", "strip", "ranges", "bounds", "percent")
 
@@ -101,31 +101,21 @@ def invoke(arguments: list[str]) -> int:
         WIDTH.reset(width)
 
 
-@cache
-def _commands() -> Any:
-    """Build the commands once per process. Calling `app` would build them again each time."""
-    return typer.main.get_command(app)
-
-
 def _invoke(arguments: list[str]) -> int:
     try:
         language, arguments = take_language(arguments)
         LANGUAGE.set(language)
         with showing_log():
-            if language != "en":
-                return run_translated(app, arguments)
-            _commands()(arguments, prog_name="geoml")
+            return run_translated(app, arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except Exception as error:  # noqa: BLE001
         message, code = describe_failure(error)
         with showing_log():
             LOGGER.error(message)
-        # These commands read a new table, on which an edit of the config has no effect.
         if getattr(error, "key", None) in NUMBER_KEYS and arguments[0] in ASK_ABOUT_TABLES:
             tell(Message("queries.set_reading_key"))
         return code
-    return 0
 
 
 def expand_wildcards(arguments: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ from geoml_cli.messages import LOGGER
 
 
 def run(
-    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG", help="YAML configs.")],
     out: opt.Out = opt.RUNS,
     overrides: opt.Overrides = None,
     jobs: opt.Jobs = None,

@@ -117,7 +117,7 @@ def compare(
     runs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="RUN_OR_FOLDER...",
+            metavar="RUN_OR_FOLDER",
             help="Runs, folders of runs, or the name of a sweep. Default: all the runs.",
         ),
     ] = None,
