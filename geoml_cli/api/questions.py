@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any
 from geoml_cli.api import question_steps as steps
 from geoml_cli.api.arguments import PathLike, as_path, check_type
 from geoml_cli.api.question_steps import Cases, Place, ReadingKeys
-from geoml_cli.messages import LOGGER, warn
+from geoml_cli.messages import LOGGER, Message, warn
 from geoml_cli.progress import SILENT, Progress
 from geoml_cli.queries.verify_record import Verification
 from geoml_cli.runs.folder import RunFolder
@@ -140,6 +140,9 @@ class Questions:
         rows = read_rows(fitted, source, spread)
         predictor = Predictor(fitted, rows, confidence, nearest, extrapolate, draws, tails)
         hints = list(how_to_read(fitted, bool(rows.spreads)))
+        if isinstance(source, Mapping) and not fitted.table.classes:
+            name = fitted.table.target
+            hints.insert(0, Message("queries.interval_of", confidence=confidence, target=name))
         with steps.remarks_on_answers(predictor, source, model, hints):
             if profile and figure:
                 steps.draw(predictor, Profile(predictor, profile).plot, figure, progress)

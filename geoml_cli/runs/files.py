@@ -15,7 +15,7 @@ from geoml_cli.text import printable
 
 # Files are written in a folder with this prefix, and moved once they are whole.
 UNFINISHED = ".unfinished-"
-# Their sentences stay plain text, and the key `messages` lists the code and arguments of each.
+# In these files, the key `messages` lists the code and arguments of every sentence.
 FILES_WITH_MESSAGES = ("data.json", "metrics.json")
 _FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")
 # Characters that JSON lets through although a terminal obeys them, or they split a line.
@@ -59,13 +59,19 @@ def _cells(column: Any) -> list[Any]:
 
 
 def _write_lines(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Write rows that end in LF. The csv module keeps its CRLF, so it quotes a CR in a cell."""
+    """Write rows that end in LF. The csv module is left at CRLF, or it would not quote a CR."""
+    if file.isatty():
+        rows = (map(_for_people, row) for row in rows)
     lines: list[str] = []
     csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
-    lines = [line.removesuffix("\r\n") for line in lines]
-    if file.isatty():
-        lines = list(map(printable, lines))
-    file.write("\n".join([*lines, ""]))
+    file.write("".join(line.removesuffix("\r\n") + "\n" for line in lines))
+
+
+def _for_people(cell: Any) -> Any:
+    """Return a cell for a terminal: a result with four digits, or text without control codes."""
+    if isinstance(cell, float):
+        return float(f"{cell:.4g}")
+    return printable(cell) if isinstance(cell, str) else cell
 
 
 def write_rows(file: IO[str], header: Sequence[str], blocks: Iterable[Sequence[Any]]) -> None:

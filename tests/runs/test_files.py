@@ -1,9 +1,10 @@
+import io
 import shutil
 from pathlib import Path
 
 import pytest
 
-from geoml_cli.runs.files import write_csv
+from geoml_cli.runs.files import Numeral, write_csv, write_rows
 from geoml_cli.runs.folder import RunFolder
 from tests.support import ROOT
 
@@ -25,3 +26,10 @@ def test_git_changing_line_ends_is_not_damage(stored, geoml):
     for path in stored.rglob("*.csv"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert geoml("diff", stored, STORED).code == 0
+
+
+def test_a_terminal_gets_rounded_results_but_the_cells_as_typed():
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    write_rows(screen, ["at", "lower", "note"], [[[Numeral("12345.67")], [0.0408371], ["\x1b"]]])
+    assert screen.getvalue() == "at,lower,note\n12345.67,0.04084,\\x1b\n"
