@@ -1,4 +1,4 @@
-"""The commands that hold runs against earlier ones: `diff`, `rerun` and `accept`."""
+"""The commands that compare runs with earlier ones: `diff`, `rerun` and `accept`."""
 
 from __future__ import annotations
 

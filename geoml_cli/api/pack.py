@@ -39,6 +39,7 @@ def pack(
     force: bool,
     progress: Progress,
 ) -> Packed:
+    """Do the work of `Run.pack`, which describes the arguments."""
     if output.suffix.lower() != ".zip":
         raise InputError("pack.not_zip", path=output)
     check_file(output, protected_paths(run), force)

@@ -153,7 +153,7 @@ class Batch:
     outcomes: list[Outcome]
     # The runs that were finished or reused, in order.
     runs: list[Run]
-    # What `compare` makes of them, unless each is a study of its own. It has been saved.
+    # Their comparison, already saved. None if no two were tested on the same rows.
     comparison: RunComparison | None = None
 
     @property
@@ -207,7 +207,7 @@ def run_batch(
         Replace that file even if geoml did not write it.
     on_outcome : callable, optional
         Is called with each outcome and its run, or None, as soon as the run has ended or its
-        config is refused. It then answers for the errors, which are not raised.
+        config is refused. Errors are then left to it, and are not raised.
 
     Returns
     -------
@@ -262,9 +262,9 @@ def run_batch(
 def _compared(
     runs: list[Run], planned: Sequence[Job], out: Path, figures: bool, jobs: int | None
 ) -> RunComparison | None:
-    """Compare a batch's runs and save that, unless each is a study of its own.
+    """Compare a batch's runs and save the comparison, unless no two can be compared.
 
-    A failure here is a warning, as the runs are made.
+    A failure here is only a warning, since the runs themselves are saved.
     """
     from geoml_cli.comparison.study import ComparedRuns
 

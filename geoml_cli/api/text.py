@@ -20,7 +20,7 @@ AUDIT_GAPS = ("gap", "own_effect")
 
 
 def metric_label(key: str) -> str:
-    """Name a metric. In English its key serves, and is what gates and tuners are given."""
+    """Return a metric's name: in English its config key, and otherwise a translation."""
     if LANGUAGE.get() == "en":
         return key
     from geoml_cli.report.labels import metric_name
@@ -85,10 +85,8 @@ def check_lines(runs: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     """Yield what `check` found. Of a sweep's runs with the same findings, the first is shown."""
     shown: set[str] = set()
     for found in runs:
-        about_table = [
-            found[key] for key in found if key not in ("name", "swept", "models", "fits")
-        ]
-        if (key := repr(about_table)) not in shown:
+        ignored = ("name", "swept", "models", "fits")
+        if (key := repr([found[key] for key in found if key not in ignored])) not in shown:
             yield from [""] if shown else []
             yield from _check_lines(found)
             shown.add(key)

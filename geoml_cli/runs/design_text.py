@@ -1,4 +1,4 @@
-"""Words stored designs, and how they moved between two runs. It needs no model."""
+"""Describes stored designs in sentences, and how they moved between two runs."""
 
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR
@@ -41,8 +41,9 @@ def range_lines(design: FoundDesign, unit: str = "") -> Iterator[Message]:
     if not (moves := design["resampled"]):
         return
     ends = rounded_range(design)
-    for side, end in list(ends.items())[-1:]:
-        ends[side] = f"{end} {unit}".strip()
+    if ends:
+        last = list(ends)[-1]
+        ends[last] = f"{ends[last]} {unit}".strip()
     if len(ends) == 2:
         yield Message("designs.range", **ends)
     elif ends:
@@ -165,7 +166,7 @@ def design_changes(before: RunFolder, after: RunFolder, tolerance: float = 0) ->
 
 
 def _asked(run: RunFolder, name: str) -> tuple:
-    """Return what makes two designs answers to the same question, whichever model gave them."""
+    """Return the question behind a design, apart from its model, to compare it between runs."""
     keys, question = run.config["designs"][name], run.metrics["designs"][name]["question"]
     unit = run.data["units"].get(question["objective"])
     return {**question, "model": ""}, keys["values"], keys["spread"], keys.get("site"), unit

@@ -162,15 +162,15 @@ def _predictions(
     return found
 
 
-def shared_models(a: RunFolder, b: RunFolder) -> list[str]:
+def _shared_models(a: RunFolder, b: RunFolder) -> list[str]:
     return [name for name in a.metrics["models"] if name in b.metrics["models"]]
 
 
-def prediction_changes(
+def _prediction_changes(
     a: RunFolder, b: RunFolder, pairs: RowPairs, tolerance: float
 ) -> tuple[list[Change], int]:
     """Return the predictions that changed or that only one run made, and the number compared."""
-    models = shared_models(a, b)
+    models = _shared_models(a, b)
     old, new = _predictions(a, models), _predictions(b, models)
     changes = []
 
@@ -203,7 +203,7 @@ def diff(a: RunFolder, b: RunFolder, tolerance: float, row_tolerance: float) -> 
     """Compare two runs. They agree if designs, metrics and predictions do; the rest says why."""
     pairs = RowPairs(a, b)
     value_tolerance = tolerance * _target_scale(a, pairs)
-    predictions, compared = prediction_changes(a, b, pairs, value_tolerance)
+    predictions, compared = _prediction_changes(a, b, pairs, value_tolerance)
     metrics = [
         change
         for change in _changes(_scores(a), _scores(b))
@@ -278,6 +278,7 @@ def _target_scale(run: RunFolder, pairs: RowPairs) -> float:
 def _exceeds_tolerance(
     change: Change, tolerance: float, value_tolerance: float, same_format: bool
 ) -> bool:
+    """Tell whether a change of a metric counts. `value_tolerance` is in the target's unit."""
     a, b, steps = change["a"], change["b"], change["key"].split(".")
     if ABSENT in (a, b):
         # A measure that an older format lacks has not changed. A model that one run lacks has.
@@ -288,7 +289,7 @@ def _exceeds_tolerance(
 
 
 def _is_rounding(change: Change, tolerance: float) -> bool:
-    """Tell whether two constants agree. They come in any size, so the tolerance is relative."""
+    """Tell whether two constants agree, by a relative tolerance since they come in any size."""
     a, b = change["a"], change["b"]
     return isinstance(a, float) and isinstance(b, float) and math.isclose(a, b, rel_tol=tolerance)
 
@@ -351,7 +352,7 @@ def _confusion_counts(run: RunFolder, model: str) -> dict[tuple[str, str], int]:
 def _confusion_changes(a: RunFolder, b: RunFolder) -> Iterator[Change]:
     if not (a.metrics["classes"] and b.metrics["classes"]):
         return
-    for model in shared_models(a, b):
+    for model in _shared_models(a, b):
         old, new = _confusion_counts(a, model), _confusion_counts(b, model)
         for actual, predicted in old | new:
             before, after = old.get((actual, predicted), 0), new.get((actual, predicted), 0)

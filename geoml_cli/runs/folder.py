@@ -1,4 +1,4 @@
-"""Reads the files of a run folder. Whatever is wrong with one, the message names it."""
+"""Reads the files of a run folder, and names any file that is damaged."""
 
 import csv
 import json
@@ -129,7 +129,7 @@ class Folder:
     def quick_frame(
         self, name: str, numbers: Collection[str], text: Collection[str] = ()
     ) -> "pd.DataFrame":
-        """Read those of these columns that a CSV file has, for when there are many files.
+        """Read only the named columns of a CSV file, quickly. Any that it lacks are left out.
 
         A number may be off in its last digit, and text keeps the quote that `guard` gave it.
         """
@@ -225,7 +225,7 @@ class RunFolder(Folder):
         return []
 
     def check_config_unedited(self) -> None:
-        """Refuse a `config` that is not what was run. Users edit only config.yaml, its copy."""
+        """Refuse a `config` that was edited. Only format 1 reads it from a file that users edit."""
 
     def check_unedited(self, *names: str) -> None:
         """Refuse the named result files, or else all, if they are not as the run wrote them."""

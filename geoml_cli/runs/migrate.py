@@ -43,7 +43,7 @@ class _Format2Chart(Folder):
 
 
 class Format2Folder(RunFolder):
-    """A run folder of format 2, when some methods had no alternative and so no name."""
+    """A run folder of format 2, whose configs lack the keys `penalty` and `smote_scale`."""
 
     format = 2
 
@@ -68,7 +68,7 @@ class Format2Folder(RunFolder):
         return _Format2Chart(super().chart_folder(name).folder)
 
     def data_keys(self) -> dict[str, Any]:
-        """Add how a workbook's 45% was read, which was not recorded."""
+        """Add `percent`, which was not recorded: whether a workbook's 45% is 45 or 0.45."""
         keys = self.data["keys"]
         if "percent" in keys:
             return keys
@@ -235,7 +235,7 @@ class Format1Folder(Format2Folder):
 
 
 def _name_methods(model: Any, steps: dict[str, Any]) -> None:
-    """Name, in a config's model or a recipe, the methods that were the only ones until format 3."""
+    """Set `penalty` and `smote_scale`, in a model or recipe, to what formats 1 and 2 used."""
     if model["type"] == "equation":
         model["params"] = model.get("params", {}) | {"penalty": "ridge"}
     if steps.get("oversample", "none") not in ("none", "random"):
@@ -243,7 +243,7 @@ def _name_methods(model: Any, steps: dict[str, Any]) -> None:
 
 
 def _config_with_methods(stored: ConfigRecord) -> ConfigRecord:
-    """Return a copy of a config in which every model names those methods."""
+    """Return a copy of a config with `_name_methods` applied to every model."""
     config: Any = deepcopy(stored)
     for model in config["models"].values():
         _name_methods(model, config["preprocess"])

@@ -16,7 +16,7 @@ from geoml_cli.runs.write import folder_name
 
 @dataclass(frozen=True)
 class NamedRun:
-    """A run's folder, and what tells it from the other runs of a study."""
+    """A run's folder, with its name and its place in any sweep."""
 
     folder: Path
     name: str
@@ -27,7 +27,7 @@ class NamedRun:
 
     @property
     def key(self) -> tuple[str, str]:
-        """Equal for runs that repeat each other. A run's number in a sweep is no part of it."""
+        """The config's name and the swept values, which are equal for a run and its repeat."""
         return self.sweep or self.name, json.dumps(self.swept, sort_keys=True)
 
 
@@ -70,7 +70,7 @@ def named_run(folder: Path) -> NamedRun:
 
 def newest_runs(folders: Sequence[Path]) -> list[NamedRun]:
     """List the newest run of each name among these, and of each setting of a sweep."""
-    # Going by name first leaves out a setting whose place in its sweep another has since taken.
+    # If study_2 had seed 5 and now has seed 7, keeping one run for each name drops seed 5.
     by_name: dict[object, NamedRun] = {}
     runs = [named_run(path) for path in folders]
     # A folder without a time in its name, such as a reference, is as old as its run.
@@ -83,7 +83,7 @@ def newest_runs(folders: Sequence[Path]) -> list[NamedRun]:
 
 
 def hidden_runs(folders: Sequence[Path], newest: Sequence[NamedRun]) -> list[Message]:
-    """Warn of each run that was kept under a name of the user's, and is not among the newest."""
+    """Warn of each reference or renamed run that a newer run of the same name hides."""
     chosen = {run.folder for run in newest}
     return [
         Message("runs.hidden_by_newer", folder=path, name=named_run(path).name)

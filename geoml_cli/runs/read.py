@@ -26,7 +26,7 @@ def _history(out: Path) -> list[Path]:
     """List a run for each time that it was made or reused, oldest first."""
     found = [path for path in out.iterdir() if _is_run(path)] if out.is_dir() else []
     events = [(when, path) for path in found for when in (path.name, *_reuses(path))]
-    # A reference run under a name of its own must not pass for the latest.
+    # Folders without a time in their name come first, so that none is taken for the latest.
     events.sort(key=lambda event: (event[0][:8].isdigit(), event))
     return [path for _, path in events]
 

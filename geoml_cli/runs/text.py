@@ -319,7 +319,7 @@ def _coverage(name: str, sets: "Coverage") -> Message:
 
 
 def falls_short(coverage: float, confidence: float, rows: int, tests: int = 1) -> bool:
-    """Tell whether the coverage of some rows is clearly too low, as one of so many `tests`."""
+    """Tell whether a coverage is significantly low, with Bonferroni's correction for `tests`."""
     # A score test with a continuity correction.
     excess_misses = (confidence - coverage) * rows - 0.5
     critical = NormalDist().inv_cdf(1 - SHORTFALL_CHANCE / tests)
@@ -395,7 +395,7 @@ def warnings(run: RunFolder) -> list[str]:
 
 
 def pressing(notes: Sequence[str]) -> list[str]:
-    """Leave out the notes on splits that change nothing for a reader. `check` lists them all."""
+    """Return the notes that are worth a warning. `check` also lists the minor ones."""
 
     def is_minor(note: str) -> bool:
         code, about = getattr(note, "code", ""), getattr(note, "arguments", {})
