@@ -13,12 +13,17 @@ def is_for_every_model(key: KeyPath) -> bool:
 
 
 def covers(wide: str, key: str) -> bool:
-    """Tell whether a dotted key with `*` stands for another key, which names its model."""
+    """Return whether a dotted key such as `models.*.tune` stands for `models.svm.tune`."""
     return wide != key and is_for_every_model(tuple(wide.split("."))) and fnmatchcase(key, wide)
 
 
 def named_keys(key: KeyPath, values: dict[str, Any]) -> list[KeyPath]:
-    """Return the key under the name of each model that has it. `values` is the config so far."""
+    """Return the keys that a key stands for: itself, or with `*` one for each model that has it.
+
+    `values` is the config so far.
+    """
+    if not is_for_every_model(key):
+        return [key]
     models = values.get("models")
     return [
         ("models", name, *key[2:])
@@ -28,7 +33,7 @@ def named_keys(key: KeyPath, values: dict[str, Any]) -> list[KeyPath]:
 
 
 def _has_key(model: dict[str, Any], key: KeyPath) -> bool:
-    """Tell whether a model states a key, or could state it with some effect."""
+    """Return whether a model states a key, or could state it with some effect."""
     if _states(model, key):
         return True
     declared = find_model(str(model.get("type")))

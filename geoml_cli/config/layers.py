@@ -65,14 +65,14 @@ class Layers:
         for part in reversed(key):
             layer = {part: layer}
         _make_paths_absolute(layer, Path())
-        holder: Any = self.values
+        holder = self.values
         for part in key[:-1]:
-            holder = holder.get(part) if isinstance(holder, dict) else None
-        if isinstance(holder, dict) and isinstance(holder.get(key[-1]), dict):
+            holder = _mapping(holder.get(part))
+        if isinstance(holder.get(key[-1]), dict):
             holder[key[-1]] = {}
         self.origins = {at: was for at, was in self.origins.items() if at[: len(key)] != key}
-        self.origins |= {key[:end]: origin for end in range(1, len(key) + 1)} | self.origins
-        self.origins[key] = origin
+        for end in range(1, len(key) + 1):
+            self.origins.setdefault(key[:end], origin)
         _merge(self.values, layer, ())
 
 
@@ -107,20 +107,22 @@ def _make_paths_absolute(layer: dict[str, Any], folder: Path) -> None:
             return path
         return str(Path.home() / path[2:] if path.startswith("~/") else folder.absolute() / path)
 
-    more = layer["data"].get("more") if isinstance(layer.get("data"), dict) else None
-    for table in more if isinstance(more, list) else []:
-        if isinstance(table, dict) and "path" in table:
-            table["path"] = absolute(table["path"])
-    designs = layer.get("designs")
-    for design in designs.values() if isinstance(designs, dict) else []:
-        if isinstance(design, dict) and "local" in design:
-            design["local"] = absolute(design["local"])
-    sweep = layer.get("sweep")
-    for name in ("data", "split"):
-        if isinstance(section := layer.get(name), dict) and "path" in section:
-            section["path"] = absolute(section["path"])
-        if isinstance(sweep, dict) and isinstance(paths := sweep.get(f"{name}.path"), list):
-            sweep[f"{name}.path"] = [absolute(path) for path in paths]
+    data, designs, sweep = (_mapping(layer.get(name)) for name in ("data", "designs", "sweep"))
+    more = data["more"] if isinstance(data.get("more"), list) else []
+    holders: list[tuple[Any, str]] = [
+        (table, "path") for table in (data, layer.get("split"), *more)
+    ]
+    for holder, key in [*holders, *((design, "local") for design in designs.values())]:
+        if key in _mapping(holder):
+            holder[key] = absolute(holder[key])
+    for key in ("data.path", "split.path"):
+        if isinstance(sweep.get(key), list):
+            sweep[key] = [absolute(path) for path in sweep[key]]
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    """Return a section, or an empty one in place of anything else, which validation will refuse."""
+    return value if isinstance(value, dict) else {}
 
 
 def _merge(old: dict[str, Any], new: dict[str, Any], path: KeyPath) -> None:

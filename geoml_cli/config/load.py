@@ -23,9 +23,6 @@ from geoml_cli.messages import Message, option, templates
 from geoml_cli.models.declaration import spell
 from geoml_cli.text import suggestion
 
-# pydantic's error types for a section that is not a mapping.
-_NOT_A_SECTION = ("model_type", "model_attributes_type")
-
 
 @dataclass(frozen=True)
 class LoadedConfig:
@@ -44,7 +41,7 @@ class LoadedConfig:
             raise InputError("text.at", place=where, problem=error.message) from None
 
     def changed(self, changes: dict[str, Any], origin: str) -> "LoadedConfig":
-        """Return this config with dotted keys set anew."""
+        """Return a copy of this config with new values for some dotted keys."""
         layers = deepcopy(self.layers)
         for key, value in changes.items():
             layers.set(tuple(key.split(".")), value, origin)
@@ -65,8 +62,7 @@ def apply_overrides(layers: Layers, overrides: Sequence[str]) -> None:
     for text in overrides:
         key, value = parse_override(text)
         origin, dotted = f"{option('--set')} {text}", ".".join(key)
-        keys = named_keys(key, layers.values) if is_for_every_model(key) else [key]
-        if not keys:
+        if not (keys := named_keys(key, layers.values)):
             raise InputError("text.at", place=origin, problem=Message("config.no_model_has_key"))
         for each in keys:
             layers.set(*_whole_list(layers, each, value), origin)
@@ -127,7 +123,7 @@ def validate(layers: Layers) -> LoadedConfig:
 
 
 def with_reading_overrides(reading: Reading, overrides: Sequence[str]) -> Reading:
-    """Apply `--set data.KEY=VALUE` to how one more file is read."""
+    """Return the reading keys of a further file, changed by each `data.KEY=VALUE`."""
     source = option("--set", python="reading")
     layers = Layers(Path(source), {"data": reading.model_dump(include=set(Reading.model_fields))})
     for text in overrides:
@@ -181,18 +177,16 @@ def _variant(
     layers = deepcopy(given.layers)
     layers.set(("sweep",), None, "sweep")
     layers.set(("name",), name, "sweep")
-    unused = []
-    for dotted in sorted(swept, key=_turn):
-        key = tuple(dotted.split("."))
-        keys = named_keys(key, layers.values) if is_for_every_model(key) else [key]
-        for each in keys:
-            layers.set(each, swept[dotted], origin)
+    for dotted in sorted(swept, key=_order_of_setting):
+        keys = named_keys(tuple(dotted.split(".")), layers.values)
+        for key in keys:
+            layers.set(key, swept[dotted], origin)
         if not keys:
-            unused.append(dotted)
-    return {key: value for key, value in swept.items() if key not in unused}, validate(layers)
+            del swept[dotted]
+    return swept, validate(layers)
 
 
-def _turn(dotted: str) -> int:
+def _order_of_setting(dotted: str) -> int:
     """Order a sweep's keys, so that a model's type and tuner are known before `*` asks for them."""
     if not is_for_every_model(tuple(dotted.split("."))):
         return 0
@@ -241,7 +235,7 @@ def explain(error: ValidationError, values: dict[str, Any]) -> tuple[KeyPath, Me
     found = spell(first["input"])[:80]
     if kind in ("int_type", "float_type") and isinstance(first["input"], str):
         found = f'"{found}"'  # or a number within quotes would look like the number itself
-    if kind in _NOT_A_SECTION:
+    if kind in ("model_type", "model_attributes_type"):  # a section that is not a mapping
         return key, Message("config.invalid_dict_type", found=found)
     if kind == "literal_error":
         choices = first["ctx"]["expected"].replace("' or '", "', '")

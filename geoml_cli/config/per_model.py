@@ -1,4 +1,4 @@
-"""What is in force for one model, from its own keys, its base or members, and the run's."""
+"""The settings of one model, which come from its own keys, its base or members, and the run."""
 
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -70,7 +70,7 @@ def features_of(config: Config, name: str) -> list[str]:
 
 
 def stated_steps(config: Config, name: str) -> PreprocessConfig:
-    """Return the steps that the config asks for, before a model's own needs."""
+    """Return the preprocessing that the config states for a model, whether or not it applies."""
     model = config.models[name]
     inherited = preprocess_of(config, model.base) if model.base else config.preprocess
     steps = inherited.model_copy(update=_stated(model.preprocess))
@@ -78,7 +78,7 @@ def stated_steps(config: Config, name: str) -> PreprocessConfig:
 
 
 def preprocess_of(config: Config, name: str) -> PreprocessConfig:
-    """Return the steps in force for one model."""
+    """Return the preprocessing that one model gets."""
     steps = stated_steps(config, name)
     if config.models[name].members:
         return PreprocessConfig(impute=steps.impute, scale="none", target="none")
@@ -117,15 +117,15 @@ def _allows_gaps(config: Config, name: str) -> bool:
     if config.models[name].members:
         return True  # each member answers for itself
     steps = preprocess_of(config, name)
-    only_the_model = not steps.needs_every_value
-    return bool(steps.impute) or (only_the_model and declaration_of(config, name).takes_gaps)
+    takes_gaps = declaration_of(config, name).takes_gaps and not steps.needs_every_value
+    return bool(steps.impute) or takes_gaps
 
 
 def monotone_of(config: Config, name: str) -> dict[str, int]:
     """Return the directions that a model honours, as 1 or -1. A stack must have no free member."""
     members = config.models[name].members
     if members:
-        honours = all(is_monotone(config, member) for member in members)
+        honours = all(monotone_of(config, one) == directions_of(config, one) for one in members)
     else:
         honours = declaration_of(config, name).monotone
     return directions_of(config, name) if honours else {}
@@ -135,11 +135,6 @@ def directions_of(config: Config, name: str) -> dict[str, int]:
     """Return `data.monotone` for the features that a model may use, as 1 or -1."""
     used, stated = features_of(config, name), config.data.monotone
     return {key: 1 if stated[key] == "increasing" else -1 for key in used if key in stated}
-
-
-def is_monotone(config: Config, name: str) -> bool:
-    """Return whether a model honours every direction that is stated for its features."""
-    return monotone_of(config, name) == directions_of(config, name)
 
 
 def decision_of(config: Config, name: str) -> Decision:
@@ -172,12 +167,8 @@ def saved_form(config: Config) -> dict[str, Any]:
     values = config.model_dump(mode="json", by_alias=True)
     for name, model in config.models.items():
         for section in ("preprocess", "decision"):
-            stated = _stated(getattr(model, section))
-            values["models"][name][section] = {
-                key: value
-                for key, value in values["models"][name][section].items()
-                if key in stated
-            }
+            stated, saved = getattr(model, section).model_fields_set, values["models"][name]
+            saved[section] = {key: value for key, value in saved[section].items() if key in stated}
     return values
 
 

@@ -1,4 +1,4 @@
-"""Checks the names under `report`: labels, metrics and figures, before a run or a new report."""
+"""Checking the names under `report`: labels, metrics and figures, before a run or a new report."""
 
 import re
 from collections.abc import Collection, Mapping

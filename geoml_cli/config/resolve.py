@@ -4,6 +4,7 @@ import re
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
+from typing import Any
 
 from geoml_cli.config.data_schema import Data
 from geoml_cli.config.per_model import (
@@ -15,14 +16,15 @@ from geoml_cli.config.per_model import (
     preprocess_of,
     where_set,
 )
-from geoml_cli.config.resolve_tune import accept, param_named, resolve_tune
 from geoml_cli.config.schema import Config, Decision, ModelConfig
 from geoml_cli.errors import ConfigKeyError, blaming
+from geoml_cli.evaluation.metrics import HEADLINE, METRICS, metrics_for
 from geoml_cli.formula import depends_on
 from geoml_cli.models import built_in
-from geoml_cli.models.declaration import Model, Params, Problem
+from geoml_cli.models.declaration import Model, Param, Params, Problem
 from geoml_cli.text import loose, suggestion
-from geoml_cli.tuning.space import Dimension
+from geoml_cli.tuning.space import Dimension, SearchRange
+from geoml_cli.tuning.tuner import Search, Tuner
 
 # A model's name becomes a folder, and part of a dotted key.
 _MODEL_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)\w([\w +()-]{0,58}[\w+)])?", re.I)
@@ -31,7 +33,6 @@ _MODEL_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)\w([\w +()-]{0,58}[
 def resolve(config: Config, problem: Problem, headline: str) -> Config:
     """Return the config as it is run and saved. Searches optimise `headline` by default."""
     _check_names(config)
-    _check_listed_models(config)
     data = config.data.model_copy(update={"task": problem.task})
     config = config.model_copy(update={"data": data})
     _check_monotone(config.data, problem)
@@ -45,17 +46,13 @@ def resolve(config: Config, problem: Problem, headline: str) -> Config:
 
 
 def _check_names(config: Config) -> None:
-    """Check that each model's name can be a folder of its own on any system."""
+    """Check that each model's name can be a folder on any system, and that listed models exist."""
     seen: dict[str, str] = {}
     for name in config.models:
         if not _MODEL_NAME.fullmatch(name):
             raise ConfigKeyError(f"models.{name}", "resolve.bad_name")
         if (twin := seen.setdefault(loose(name), name)) != name:
             raise ConfigKeyError(f"models.{name}", "resolve.similar_name", other=twin)
-
-
-def _check_listed_models(config: Config) -> None:
-    """Check that `explain` and `learning_curve` name models."""
     for key, names in (("explain", config.explain), ("learning_curve", config.learning_curve)):
         for name in names:
             if name not in config.models:
@@ -159,8 +156,8 @@ def _resolve_model(config: Config, name: str, problem: Problem, headline: str) -
     fixed = {}
     for param, value in given.params.items():
         place = f"{key}.params.{param}"
-        fixed[param] = accept(param_named(model, problem, place, param), place, value)
-    tune = given.tune and resolve_tune(given.tune, model, fixed, problem, headline, f"{key}.tune")
+        fixed[param] = _accept(_param_named(model, problem, place, param), place, value)
+    tune = given.tune and _resolve_tune(given.tune, model, fixed, problem, headline, f"{key}.tune")
     params, space = model.defaults(problem.task) | fixed, getattr(tune, "space", {})
     used, directions = features_of(config, name), monotone_of(config, name)
     own = replace(problem, numeric=tuple(each for each in problem.numeric if each in used))
@@ -194,6 +191,102 @@ def _resolve_curves(
         raise ConfigKeyError(key, "resolve.empty_curve")
     curves = {}
     for name, values in given.curves.items():
-        param = param_named(model, problem, f"{key}.{name}", name)
-        curves[name] = [accept(param, f"{key}.{name}", value) for value in values]
+        param = _param_named(model, problem, f"{key}.{name}", name)
+        curves[name] = [_accept(param, f"{key}.{name}", value) for value in values]
     return curves
+
+
+def _resolve_tune(
+    tune: Tuner, model: Model, fixed: Params, problem: Problem, headline: str, key: str
+) -> Tuner:
+    """Check a `tune` section, and fill in its metric and search space."""
+    # The acceptance level of kcv is stated as an accuracy, however rare a class is.
+    default = headline if isinstance(tune, Search) else HEADLINE[problem.task]
+    metrics = [_checked_metric(tune.metric or default, model, problem, f"{key}.metric")]
+    update: dict[str, Any] = {"metric": metrics[0]}
+    if isinstance(tune, Search):
+        update["space"] = _resolve_space(tune, model, fixed, problem, f"{key}.space")
+        # One class's recall is the same for many candidates, so a second metric breaks ties.
+        if tune.tie_break or METRICS[metrics[0]].per_class:
+            tie_break = tune.tie_break or HEADLINE[problem.task]
+            update["tie_break"] = _checked_metric(tie_break, model, problem, f"{key}.tie_break")
+            metrics.append(tie_break)
+    update["of_class"] = _class_to_score(tune.of_class, metrics, problem, f"{key}.class")
+    return tune.model_copy(update=update).resolved(key)
+
+
+def _param_named(model: Model, problem: Problem, key: str, name: str) -> Param:
+    params = model.params_for(problem.task)
+    if name not in params:
+        hint = suggestion(name, params)
+        raise ConfigKeyError(key, "resolve.no_param", type=model.type, task=problem.task, hint=hint)
+    return params[name]
+
+
+def _accept(param: Param, key: str, value: Any) -> Any:
+    with blaming(key):
+        return param.accept(value)
+
+
+def _checked_metric(name: str, model: Model, problem: Problem, key: str) -> str:
+    usable = [metric.name for metric in metrics_for(problem.task, ordered=True)]
+    if name not in usable:
+        raise ConfigKeyError(key, "resolve.found", found=name, hint=suggestion(name, usable))
+    if METRICS[name].needs == "order" and not problem.ordered:
+        raise ConfigKeyError(key, "resolve.metric_needs_order", metric=name)
+    if len(problem.classes) < (fewest := METRICS[name].fewest_classes):
+        raise ConfigKeyError(key, "learning.too_few_classes", metric=name, count=fewest)
+    if METRICS[name].needs == "probabilities" and not model.probabilities:
+        raise ConfigKeyError(key, "resolve.no_probabilities", type=model.type)
+    return name
+
+
+def _class_to_score(name: str | None, metrics: list[str], problem: Problem, key: str) -> str | None:
+    if not any(METRICS[metric].per_class for metric in metrics):
+        if name is not None:
+            raise ConfigKeyError(key, "resolve.class_needs_metric")
+        return None
+    if name is None and problem.ordered:
+        return problem.classes[-1]
+    for grade in sorted(problem.classes, key=lambda grade: grade != name):
+        if name is not None and loose(grade) == loose(name):
+            return grade
+    raise ConfigKeyError(key, "resolve.name_a_class", hint=suggestion(name or "", problem.classes))
+
+
+def _resolve_space(
+    tune: Search, model: Model, fixed: Params, problem: Problem, key: str
+) -> dict[str, Dimension]:
+    if not tune.space and not model.space:
+        raise ConfigKeyError(key, "learning.no_default_space", name=model.type)
+    base = model.defaults(problem.task) | fixed
+    space = tune.space or {
+        name: values if isinstance(values, list) else SearchRange(**values)
+        for name, values in model.space.items()
+        if name in base and name not in fixed and model.has_effect(name, base)
+    }
+    if not any(name not in base or model.has_effect(name, base) for name in space):
+        raise ConfigKeyError(key, "resolve.idle_space", type=model.type)
+    params = {name: _param_named(model, problem, f"{key}.{name}", name) for name in space}
+    return {name: _resolve_dimension(params[name], space[name], f"{key}.{name}") for name in space}
+
+
+def _resolve_dimension(param: Param, values: Dimension, key: str) -> Dimension:
+    if isinstance(values, list):
+        return [_accept(param, key, value) for value in values]
+    if param.kind not in (int, float):
+        raise ConfigKeyError(key, "resolve.no_range", allowed=param.allowed())
+    low, high = _accept(param, f"{key}.low", values.low), _accept(param, f"{key}.high", values.high)
+    if param.kind is int and low % 1:
+        raise ConfigKeyError(key, "resolve.whole_range")
+    if low > high:
+        raise ConfigKeyError(key, "resolve.reversed_range", low=low, high=high)
+    if values.log and low <= 0:
+        raise ConfigKeyError(key, "resolve.log_range")
+    if values.step is not None and values.points is not None:
+        raise ConfigKeyError(key, "resolve.step_or_points")
+    if values.log and values.step is not None and values.step <= 1:
+        raise ConfigKeyError(f"{key}.step", "resolve.log_step")
+    if param.kind is int and not values.log and (values.step or 0) % 1:
+        raise ConfigKeyError(f"{key}.step", "resolve.whole_step")
+    return values.model_copy(update={"low": param.kind(low), "high": param.kind(high)})

@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes whatever this loader, or one for YAML 1.1, would not read back as text."""
+    """Quotes any text that this loader, or one for YAML 1.1, would read as another type."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -70,10 +70,11 @@ def parse(text: str, origin: str, at: KeyPath = ()) -> tuple[Any, dict[KeyPath, 
 
     `at` is the key that the text is the value of, as with `--set`.
     """
-    builder = _Builder(origin)
     try:
-        builder.refuse_deep_nesting(text)
         root = yaml.compose(text, _Loader)
+    except RecursionError:
+        too_deep = Message("config.yaml_too_deep", limit=limits.YAML_DEPTH)
+        raise InputError("text.at", place=origin, problem=too_deep) from None
     except yaml.MarkedYAMLError as error:
         place = _place(origin, error.problem_mark) if error.problem_mark else origin
         is_quoted = error.context == "while scanning a double-quoted scalar"
@@ -83,6 +84,7 @@ def parse(text: str, origin: str, at: KeyPath = ()) -> tuple[Any, dict[KeyPath, 
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         problem = str(error).splitlines()[0]
         raise InputError("config.yaml_invalid", place=origin, problem=problem) from None
+    builder = _Builder(origin)
     return (None if root is None else builder.build(root, at)), builder.lines
 
 
@@ -102,20 +104,9 @@ class _Builder:
     def refuse(self, at: Any, problem: Message) -> InputError:
         return InputError("text.at", place=_place(self.origin, at.start_mark), problem=problem)
 
-    def check_depth(self, at: Any, depth: int) -> None:
-        if depth > limits.YAML_DEPTH:
-            raise self.refuse(at, Message("config.yaml_too_deep", limit=limits.YAML_DEPTH))
-
-    def refuse_deep_nesting(self, text: str) -> None:
-        """Check the depth before composing, which recurses once per level."""
-        depth = 0
-        for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            self.check_depth(event, depth)
-
     def build(self, node: yaml.Node, path: KeyPath, depth: int = 0) -> Any:
-        self.check_depth(node, depth)
+        if depth > limits.YAML_DEPTH:
+            raise self.refuse(node, Message("config.yaml_too_deep", limit=limits.YAML_DEPTH))
         self.values += 1
         if self.values > limits.YAML_VALUES:
             raise self.refuse(node, Message("config.yaml_aliases", limit=limits.YAML_VALUES))

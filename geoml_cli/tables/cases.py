@@ -161,10 +161,8 @@ def _incomplete_rows(rows: np.ndarray, values: Mapping[str, np.ndarray]) -> dict
     names = np.array(list(values), object)
     gaps = np.column_stack([pd.isna(column) for column in values.values()])
     return {
-        int(rows[position]): Message(
-            "tables.incomplete_row", columns=listing(names[gaps[position]], 4)
-        )
-        for position in np.flatnonzero(gaps.any(axis=1))
+        int(rows[at]): Message("tables.incomplete_row", columns=listing(names[gaps[at]], 4))
+        for at in np.flatnonzero(gaps.any(axis=1))
     }
 
 
@@ -181,7 +179,7 @@ class Obstacles:
 
 
 def find_obstacles(columns: Columns, name: str, rows: np.ndarray, **keys: Any) -> Obstacles:
-    """Read a column again and again, each time with the key that the last error called for."""
+    """Find the keys that a column needs, by reading it again with each key that an error names."""
     found = Obstacles(keys=keys)
     while len(found.errors) < _MOST_PER_COLUMN:
         reading = columns.origin.reading.model_copy(update=found.keys)
@@ -200,7 +198,7 @@ def find_obstacles(columns: Columns, name: str, rows: np.ndarray, **keys: Any) -
 
 
 def _refuse_unreadable(columns: Columns, names: Iterable[str], rows: np.ndarray) -> None:
-    """Raise one error for all of these columns, if more than one cell is in the way."""
+    """Raise one error for all of these columns, if they have several kinds of unreadable cell."""
     errors: dict[str, None] = {}
     keys: dict[str, Any] = {}
     for name in names:

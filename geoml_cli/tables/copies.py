@@ -2,7 +2,7 @@
 
 Near-copies agree on every feature to within rounding or 2%. In a dense table or a series of
 tests separate cases do that too, so a pair must also lie far closer together than to the rows
-around it, and the table must hold more such pairs than chance would give. The target has no part.
+around it, and the table must hold more such pairs than chance would give. The target is unused.
 """
 
 from collections.abc import Sequence
@@ -19,8 +19,8 @@ _TOLERANCE = 0.02
 _COARSEST_ROUNDING = 0.1
 # A row's surroundings reach to this neighbour, so a case is found in up to this many versions.
 _NEIGHBOURS = 8
-# The farthest that a copy may be, as a share of the surroundings. The rows of an evenly sampled
-# profile are at a quarter, so they do not chain.
+# The farthest that a copy may be, as a share of the distance to that neighbour. The rows of an
+# evenly sampled profile are at a quarter, so they are not taken for copies.
 _CLOSENESS = 0.2
 # The share of pairs that may be coincidences, and the level at which chance is ruled out.
 _FALSE_SHARE = 0.1
@@ -89,7 +89,7 @@ def _near_pairs(columns: np.ndarray, is_category: tuple[bool, ...]) -> np.ndarra
         return none
     # The farthest that a copy is sought. It shrinks beyond 10,000 rows, to bound the work.
     reach = min(0.1, 10 / count**0.5)
-    candidates = _rows_with_company(columns, is_category, reach)
+    candidates = _rows_with_neighbours(columns, is_category, reach)
     if not len(candidates):
         return none
     if len(candidates) <= _FEW_ROWS:
@@ -131,10 +131,10 @@ def _positions(
     return np.where(known, np.interp(values, deciles, shares).round(9), -1)
 
 
-def _rows_with_company(
+def _rows_with_neighbours(
     columns: np.ndarray, is_category: tuple[bool, ...], reach: float
 ) -> np.ndarray:
-    """Leave out rows that have no other within reach, far faster than a tree of many dimensions.
+    """Return the rows that may have another within `reach`. This is far faster than a k-d tree.
 
     Each column in turn cuts the rows into smaller cells, and a row alone in its cell is dropped.
     A row just below a cut enters the cell above as well, so that no close pair is parted.
@@ -222,7 +222,7 @@ def _chance_by_column(
 def _agree(columns: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Return whether each pair agrees in every column to within rounding or the tolerance."""
     first, second = np.nan_to_num(columns[:, pairs[:, 0]]), np.nan_to_num(columns[:, pairs[:, 1]])
-    # A hair less, so that a difference right on a limit is within it in any unit.
+    # Slightly less, so that a difference right on a limit is within it in any unit.
     difference = np.abs(first - second) * (1 - 1e-9)
     size = np.maximum(np.abs(first), np.abs(second))
     # Near zero, rounding is judged by the size of the column's other values.

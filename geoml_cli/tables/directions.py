@@ -56,11 +56,11 @@ class _Hazard:
     # The inputs with which the hazard rises and falls.
     rises: str
     falls: str
-    # Part of the header of a measured target that is the hazard, and of one that is its reverse.
+    # Part of the header of a measured target: one that is the hazard, and a margin against it.
     measured: str = ""
     margin: str = ""
-    # Two inputs that together show the kind of table, whatever its target is called.
-    telltales: tuple[str, ...] = ()
+    # Inputs that together show the kind of table, whatever its target is called.
+    typical_inputs: tuple[str, ...] = ()
 
 
 # The first that fits a table counts.
@@ -69,13 +69,13 @@ _HAZARDS = (
         "(?<!out)burst|岩爆",
         rises=f"{vocabulary.STRESS_RATIO}|{vocabulary.WET}|{_WALL_STRESS}",
         falls=_STRENGTH,
-        telltales=(f"{vocabulary.STRESS_RATIO}|{_WALL_STRESS}", vocabulary.WET),
+        typical_inputs=(f"{vocabulary.STRESS_RATIO}|{_WALL_STRESS}", vocabulary.WET),
     ),
     _Hazard(
         "lateral spread|侧向?[扩流]",
         rises=f"{_SHAKING}|(ground )?slope",
         falls=f"{_WATER_TABLE}|l|distance to .*",
-        telltales=(_SHAKING, _WATER_TABLE, "(ground )?slope"),
+        typical_inputs=(_SHAKING, _WATER_TABLE, "(ground )?slope"),
     ),
     _Hazard(
         "liq|液化",
@@ -83,7 +83,7 @@ _HAZARDS = (
         falls=r"n ?1? ?60 ?(cs)?|n 120|spt( n)?|qc ?1 ?n ?(cs)?|vs ?1?"
         "|标贯击数|标准贯入击数|剪切波速",
         margin=_SAFETY_FACTOR,
-        telltales=("csr.*", r"n ?1 ?60 ?(cs)?|qc ?1 ?n ?(cs)?|vs ?1"),
+        typical_inputs=("csr.*", r"n ?1 ?60 ?(cs)?|qc ?1 ?n ?(cs)?|vs ?1"),
     ),
     _Hazard(
         "vibration|振动|震动",
@@ -109,7 +109,7 @@ _HAZARDS = (
         "squeez|挤压|大变形",
         rises="h|(burial )?depth|overburden|埋深",
         falls=f"{_ROCK_MASS}|k|support stiffness|支护刚度|强度应力比",
-        telltales=("h|overburden|埋深", "q", "k|support stiffness|支护刚度"),
+        typical_inputs=("h|overburden|埋深", "q", "k|support stiffness|支护刚度"),
     ),
     _Hazard(
         "outburst|突出",
@@ -124,7 +124,7 @@ _HAZARDS = (
         "|[黏粘内]聚力|内?摩擦角|pillar width|w h( ratio)?|width (to )?height( ratio)?|宽高比",
         measured=r"\belos\b|overbreak|dilution|超挖|贫化",
         margin=_SAFETY_FACTOR,
-        telltales=(_SPAN, f"{_ROCK_MASS}|{_STABILITY_NUMBER}"),
+        typical_inputs=(_SPAN, f"{_ROCK_MASS}|{_STABILITY_NUMBER}"),
     ),
 )
 _ROCK_CLASS = _Hazard("rock (mass )?(class|grade)|围岩", rises="", falls=_ROCK_MASS)
@@ -153,7 +153,9 @@ def usual_directions(inputs: Sequence[str], target: str, grades: Sequence[str]) 
     elif names(_ROCK_CLASS.graded) and None not in map(vocabulary.roman_rank, grades):
         kinds = [(_ROCK_CLASS, 1)]
     else:
-        kinds = [(p, 1) for p in _HAZARDS if p.telltales and all(map(matching, p.telltales))]
+        kinds = [
+            (p, 1) for p in _HAZARDS if p.typical_inputs and all(map(matching, p.typical_inputs))
+        ]
         kinds = [(p, 1) for p in _HAZARDS if names(p.graded)] + kinds
     for hazard, way in kinds:
         signs = dict.fromkeys(matching(hazard.rises), way)
@@ -221,8 +223,8 @@ class Trends:
     def against(self, name: str, direction: str) -> bool:
         """Return whether the table clearly says the opposite of this direction.
 
-        Other features can turn a slope round: large charges are fired far away. So can a close
-        relative among them. The slope counts only if it is not the right way in either view.
+        A slope alone can mislead, as large charges are fired far away. So can a slope beside a
+        related feature. One of the two must be clearly wrong, and the other must not be right.
         """
         others = [other for other in self._ranks if other not in (name, self._target)]
         alone = SIGNS[direction] * self.alone(name)
@@ -261,7 +263,7 @@ def order_by_inputs(table: Table, directions: Mapping[str, str]) -> list[str] | 
     The grades must lie along a scale already, as numbers or any two labels do. Only which end of
     it is the hazard is taken from the table.
     """
-    scale = vocabulary.along_scale(table.classes)
+    scale = vocabulary.order_grades(table.classes, "hazard")  # either end may prove to be that
     is_numbered = pd.to_numeric(pd.Series(table.classes), errors="coerce").notna().all()
     if scale is None and (is_numbered or len(table.classes) == 2):
         scale = list(table.classes)
@@ -274,7 +276,7 @@ def order_by_inputs(table: Table, directions: Mapping[str, str]) -> list[str] | 
     ranks = table.frame[held].rank(pct=True).fillna(0.5).to_numpy()
     severity = pd.Series(ranks @ [SIGNS[directions[name]] for name in held])
     way = 1 if slopes.sum() > 0 else -1
-    # Numbers may be codes, such as 2 for a state between 0 and 1.
+    # Each grade must be worse than the last, since 2 may be the code of a state between 0 and 1.
     is_stepwise = (way * severity.groupby(places).mean()).is_monotonic_increasing
     if is_stepwise and (way * slopes).max() > _CLEAR_SLOPE and (way * slopes).min() > -_CLEAR_SLOPE:
         return scale[::way]

@@ -14,6 +14,7 @@ from geoml_cli.section import Task
 from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.read.cells import (
     NOT_AVAILABLE,
+    SHEET_ERROR,
     Names,
     looks_numeric,
     match_key,
@@ -22,8 +23,6 @@ from geoml_cli.tables.read.cells import (
 )
 from geoml_cli.tables.table import thinned
 from geoml_cli.text import ENCODINGS, listing
-
-_SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 
 # A target with more different whole numbers than this is a measurement.
 _MOST_GRADES = 10
@@ -133,7 +132,7 @@ def encode(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
 def _label(columns: Columns, cell: str, absent: Collection[str]) -> str | None:
     key = match_key(cell)
     marked = key in map(match_key, columns.origin.reading.missing)
-    return None if marked or key in absent or _SHEET_ERROR.fullmatch(cell) else tidy(cell)
+    return None if marked or key in absent or SHEET_ERROR.fullmatch(cell) else tidy(cell)
 
 
 def _class_of(cell: str, columns: Columns, data: Data, row: int) -> str | None:

@@ -1,6 +1,7 @@
-"""Reading the table that the `data` keys describe."""
+"""Reading the table that the `data` keys describe, with notes on how it was read."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +14,12 @@ from geoml_cli.tables.columns import Columns, in_one_spelling
 from geoml_cli.tables.files import open_main, open_others
 from geoml_cli.tables.join import join, unused_columns
 from geoml_cli.tables.key_checks import check_keys, check_limit_names, require_columns
-from geoml_cli.tables.labels import infer_task
-from geoml_cli.tables.notes import reading_notes, warning_notes
+from geoml_cli.tables.labels import in_order, infer_task, site_key, unify
+from geoml_cli.tables.read.cells import Names, count_filled, plain_whole
+from geoml_cli.tables.read.header import column_letters
 from geoml_cli.tables.summary_rows import find_summary_rows
 from geoml_cli.tables.table import DroppedRow, Source, Table
+from geoml_cli.text import listing
 
 
 @dataclass(frozen=True)
@@ -90,14 +93,80 @@ def load(
         table=table,
         sources=tuple(cases.source for cases in files),
         dropped=dropped,
-        notes=tuple(reading_notes(files, data, headers)),
+        notes=tuple(_reading_notes(files, data, headers)),
         derive=dict(main.derive),
         decimal_commas=main.has_decimal_commas(),
         unused=unused_columns(files),
         units=units,
         stated_units=stated,
-        warnings=tuple(warning_notes(files, data)),
+        warnings=tuple(_warning_notes(files, data)),
         percent=percent,
         monotone=dict(data.monotone),
         files=tuple(files),
     )
+
+
+def _reading_notes(files: list[Cases], data: Data, headers: dict[str, str]) -> Iterator[Message]:
+    """Yield the notes that `geoml check` shows. `headers` maps names to the main file's."""
+    for cases in files:
+        for note in (*cases.columns.sheet.notes, *cases.columns.notes()):
+            yield _of_file(note, cases, data)
+    if data.relabel and (idle := _idle_labels(files, data)):
+        yield Message("tables.idle_relabel", labels=listing(idle))
+    spellings: dict[str, list[str]] = {}
+    for name, header in headers.items():
+        if name not in data.columns:
+            spellings.setdefault(header, []).append(f"'{name}'")
+    for header, names in spellings.items():
+        if len(names) > 1:
+            yield Message("tables.two_spellings", names=names, header=header)
+
+
+def _warning_notes(files: list[Cases], data: Data) -> Iterator[Message]:
+    """Yield the notes that every command shows: hidden rows, lost columns, units and labels."""
+    for cases in files:
+        hidden = [note for note in cases.columns.sheet.skipped if note.code == "tables.hidden_rows"]
+        for note in (*hidden, *_unheaded_columns(cases), *cases.columns.unit_notes()):
+            yield _of_file(note, cases, data)
+    # Codes such as `01` and `1` are taken for one category, but may be two.
+    for name in data.categorical:
+        labels = {label for cases in files for label in cases.values[name] if label is not None}
+        if merged := _alike(sorted(filter(str.isdecimal, labels)), plain_whole):
+            yield Message("tables.merged_codes", name=name, labels=listing(merged))
+    sites = {site for cases in files for site in cases.origins.get("group", ()) if site}
+    if merged := _alike(in_order(unify(list(sites))), site_key):
+        yield Message("tables.merged_sites", name=data.group, labels=listing(merged))
+
+
+def _alike(labels: Sequence[str], key: Callable[[str], str]) -> list[str]:
+    """Return the labels that share their key with another."""
+    counts = Counter(map(key, labels))
+    return [label for label in labels if counts[key(label)] > 1]
+
+
+def _unheaded_columns(cases: Cases) -> Iterator[Message]:
+    """Name the columns without a header, other than stray remarks and the rows' own numbers."""
+    columns, lost = cases.columns, []
+    for index, letter in enumerate(column_letters(len(columns.headers))):
+        if not columns.headers[index]:
+            cells = columns.sheet.columns[index][cases.rows]
+            is_filled = 4 * count_filled(cells) >= len(cells)
+            if is_filled and not (np.diff(columns.plain(index)) == 1).all():
+                lost.append(letter)
+    if lost:
+        yield Message("tables.no_header_over", columns=listing(lost))
+
+
+def _idle_labels(files: list[Cases], data: Data) -> list[str]:
+    """Return the labels of `data.relabel` that no training row has."""
+    training = (cases for cases in files if not cases.source.is_test)
+    found = Names.of(
+        {cell for one in training for cell in one.columns.texts(data.target, one.rows)}
+    )
+    return [label for label in data.relabel if not found.find(label)]
+
+
+def _of_file(note: Message, cases: Cases, data: Data) -> Message:
+    if cases.source.is_test:
+        return Message("tables.test_file_note", note=note)
+    return Message("text.at", place=cases.source.path.name, problem=note) if data.more else note

@@ -88,7 +88,7 @@ def new_rows_from_values(
 
 
 def _refuse_unplain_value(columns: Columns, name: str) -> None:
-    """Replace the usual advice, as reading keys cannot be set for a typed value."""
+    """Refuse a typed value that is no plain number, without the usual advice to set a key."""
     for error in find_obstacles(columns, name, np.array([0])).errors:
         if error.problem.code == "units.in_cell":
             raise InputError("units.value_without_target", name=name, value=error.cell)
@@ -97,6 +97,7 @@ def _refuse_unplain_value(columns: Columns, name: str) -> None:
 
 
 def _only(data: Data, used: Collection[str] | None) -> Data:
+    """Return the keys with only the `used` features."""
     features = [name for name in data.features if used is None or name in used]
     return data.model_copy(update={"features": features})
 

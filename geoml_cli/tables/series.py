@@ -2,8 +2,8 @@
 
 Such rows share all their features but the one that is stepped, so a model that has seen some of
 them recognises the test. Rows of a factorial design or of coarse features share values too, but
-there each set has a neighbour that differs in just one more feature. Neither the target nor the
-order of the rows has a part.
+there each set has a neighbour that differs in just one more feature. The search uses neither the
+target nor the order of the rows.
 """
 
 from collections import Counter

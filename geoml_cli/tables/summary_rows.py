@@ -62,8 +62,8 @@ class _Proof:
     # The digits that must agree, over all columns.
     digits: int
     fewest_columns: int = 2
-    # A spreadsheet sums up more digits than it saved, so agreement is sought only to this share
-    # of a column's range.
+    # The tolerance, as a share of a column's range. A spreadsheet computes with more digits than
+    # it saves.
     slack: float = 0.001
 
 
@@ -93,18 +93,17 @@ def find_among_new_rows(columns: Columns, categories: Collection[str]) -> dict[i
     if columns.origin.reading.keep_summary_rows:
         return {}
     sheet, numbers, known = columns.sheet, _NumberColumns(columns), set(map(match_key, categories))
-    openers = [
+    first_cells = [
         next(filter(None, map(str.strip, row)), "") for row in zip(*sheet.columns, strict=True)
     ]
-    labels = {text for text in set(openers) if _is_label(text)}
-    labels = {text for text in labels if match_key(text) not in known}
-    labelled = np.array([text in labels for text in openers])
+    labels = {text for text in set(first_cells) if _is_label(text) and match_key(text) not in known}
+    labelled = np.array([text in labels for text in first_cells])
     if labelled.all():  # nothing to sum up: these are scenarios, such as min, mean and max
         return {}
     found = {
-        row: tidy(openers[row])
+        row: tidy(first_cells[row])
         for row in np.flatnonzero(labelled).tolist()
-        if _fits_label(columns, row, openers[row], ~labelled)
+        if _fits_label(columns, row, first_cells[row], ~labelled)
     }
     for cells in sheet.columns[1:]:
         later = {row: text for row, text in _labels_in(cells).items() if not labelled[row]}
@@ -143,14 +142,9 @@ def _fits_label(columns: Columns, row: int, label: str, cases: np.ndarray) -> bo
     return True
 
 
-def _is_statistic(text: str) -> bool:
-    """Return whether a cell is a word such as `Mean` or `Total`, and nothing more."""
-    return _meaning(text) is not None
-
-
 def _is_label(text: str) -> bool:
-    """Return whether a cell is such a word, or names the total of a group."""
-    return not looks_numeric(text) and (_is_statistic(text) or _is_total(text))
+    """Return whether a cell is a word such as `Mean` or `Total`, or names the total of a group."""
+    return not looks_numeric(text) and (_meaning(text) is not None or _is_total(text))
 
 
 def _is_total(text: str) -> bool:
@@ -179,6 +173,7 @@ def _labels_in(cells: np.ndarray) -> dict[int, str]:
 
 
 def _meaning(text: str) -> tuple[str, ...] | None:
+    """Return the statistics that a word names, or None if it is not such a word."""
     key = match_key(text).rstrip(".:")
     return next((names for words, names in _MEANINGS.items() if re.fullmatch(words, key)), None)
 
@@ -272,7 +267,7 @@ def _label(sheet: Sheet, row: int, above: int, class_columns: Collection[int]) -
     """Return the label that opens a row, unless cases have it too or it may be a class."""
     index = next((at for at, cells in enumerate(sheet.columns) if cells[row].strip()), 0)
     cells = sheet.columns[index]
-    if not _is_statistic(cells[row]) or cells[row] in cells[:above]:
+    if _meaning(cells[row]) is None or cells[row] in cells[:above]:
         return None
     if index in class_columns and _could_be_class(cells[row]):
         return None

@@ -11,6 +11,7 @@ import pandas as pd
 
 from geoml_cli.messages import Message
 from geoml_cli.section import Task
+from geoml_cli.text import listing
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,27 @@ class Table:
 
     def sites(self, positions: np.ndarray) -> np.ndarray | None:
         return self.origins["group"].to_numpy()[positions] if "group" in self.origins else None
+
+    def lines(self, positions: np.ndarray) -> Message:
+        """Name the lines on which these rows stand in their files."""
+        origins = self.origins.take(positions)
+        if "file" not in origins:
+            return spell_lines(origins["line"].tolist())
+        return listing(
+            Message("tables.lines_in_file", lines=spell_lines(rows["line"].tolist()), file=file)
+            for (_, file), rows in origins.groupby(["source", "file"], sort=False)
+        )
+
+
+def spell_lines(lines: Sequence[int]) -> Message:
+    """Return words such as `lines 3, 7 to 12`."""
+    if len(lines) == 1:
+        return Message("tables.lines_one", line=lines[0])
+    parts: list[object] = []
+    for run in np.split(lines, np.flatnonzero(np.diff(lines) != 1) + 1):
+        is_long = len(run) > 2
+        parts += [Message("tables.from_to", first=run[0], last=run[-1])] if is_long else list(run)
+    return Message("tables.lines_several", lines=listing(parts))
 
 
 def as_column(numbers: np.ndarray, labels: Sequence[str] = (), ordered: bool = False) -> object:

@@ -284,7 +284,7 @@ def factor_text(source: str, target: str) -> str:
 
 @cache
 def _ending(header: str) -> tuple[str, str | None, bool]:
-    """Return a header's name, what may be its unit, and whether that surely is one."""
+    """Split a header into its name and a possible unit, and say whether that is surely a unit."""
     text = _plain(header[:200])
     if found := _BRACKETED.fullmatch(text):
         name, unit = found[1], found[2].strip()
@@ -308,7 +308,7 @@ def _ending(header: str) -> tuple[str, str | None, bool]:
 
 
 def _last_word(text: str) -> tuple[str, str | None, bool]:
-    """Return what `_ending` does, for a less usual unit such as that of `time/s`."""
+    """Split a header as `_ending` does, where a less usual unit may follow, as in `time/s`."""
     found = re.fullmatch(r"(.+?)([ /])(\S+)", text)
     if not found or not _is_known(found[3]) or _THRESHOLD.search(found[1]):
         return text, None, False
@@ -382,6 +382,7 @@ def _for_pint(unit: str) -> str | None:
     text = re.sub(r"(?i)\b(?:cu\.?|cubic) (\w+)", r"\g<1>3", text)
     text = re.sub(r"(?i)\b(?:sq\.?|square) (\w+)", r"\g<1>2", text)
     text = re.sub(r"^1?\s*/\s*", "r/", re.sub(r"\s*([/·•⋅*])\s*", r"\1", text))
+    text = re.sub(r"(?i)/(delay|hole)$", "", text)  # a charge in kg/delay is in kg
     words = _WORD.findall(text)
     names = _PINT_NAMES | _IN_COMPOUNDS if len(words) > 1 else _PINT_NAMES
     # Words with small powers, multiplied or divided, with at most a divisor in parentheses.

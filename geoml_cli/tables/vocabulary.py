@@ -64,6 +64,8 @@ _SITES = (
     ("earthquakes?|eq", "地震"),
     ("sources?|references?|refs?|authors?|papers?|study|literature|citation", "来源|文献|出处"),
 )
+# The other words that the header of a site may hold.
+_BEFORE_SITE, _AFTER_SITE = "数据|资料|参考|所属|所在|案例|样本", "名称?|编?号|来源|实例|事件"
 _NAMING = "id|name|no|nr|number|code|data|of|the|case|collection|original|test|event"
 
 STRESS_RATIO = (
@@ -99,9 +101,8 @@ def words_of(header: str) -> str:
 
 def names_an_index(header: str) -> bool:
     """Return whether a header is that of a ratio or an index, which are usually computed."""
-    return stands_for_parts(header, graded=True) or bool(
-        re.fullmatch(_OTHER_INDEX, words_of(header))
-    )
+    is_other_index = bool(re.fullmatch(_OTHER_INDEX, words_of(header)))
+    return is_other_index or stands_for_parts(header, graded=True)
 
 
 def stands_for_parts(header: str, graded: bool) -> bool:
@@ -126,10 +127,10 @@ def order_grades(labels: Sequence[str], target: str) -> list[str] | None:
     if len(words) == 2:  # liquefied and non-liquefied, or stable and not stable
         plain = min(words, key=len)
         pair = (f"({_NEGATION.pattern}){re.escape(plain)}", re.escape(plain))
-        if way := _way_of(min(labels, key=len)):
+        if way := _hazard_sign(min(labels, key=len)):
             scales.append(pair[::way])
-    # No to yes, or low to high, may describe the rock's virtue as well as the hazard.
-    way = _way_of(target)
+    # No to yes, or low to high, may describe the rock's quality as well as the hazard.
+    way = _hazard_sign(target)
     has_none = any(_rank(word, _INTENSITY[:1]) == 0 for word in words)
     of_hazard = way > 0 or _UNDESIRABLE.search(" ".join(labels).lower())
     if way:
@@ -140,7 +141,7 @@ def order_grades(labels: Sequence[str], target: str) -> list[str] | None:
     if of_hazard or (is_plain and not _DESIRABLE.search(words_of(target))):
         scales.append(_INTENSITY)
     rankings = [[_rank(word, scale) for word in words] for scale in scales]
-    if all(len(word) == 1 and word.isascii() for word in words) and not _usual_letters(words):
+    if all(len(word) == 1 and word.isascii() for word in words) and not _are_clear_letters(words):
         rankings = []
     for ranks in [[roman_rank(label) for label in labels], *rankings]:
         if None not in ranks and len(set(ranks)) == len(ranks):
@@ -148,17 +149,12 @@ def order_grades(labels: Sequence[str], target: str) -> list[str] | None:
     return None
 
 
-def along_scale(labels: Sequence[str]) -> list[str] | None:
-    """Return the labels in their order along a usual scale, whichever end of it is the hazard."""
-    return order_grades(labels, "hazard")
-
-
 def is_answer(labels: Sequence[str]) -> bool:
     """Return whether the labels only say yes and no."""
     return all(_rank(_level_word(label), _ANSWER) is not None for label in labels)
 
 
-def _way_of(header: str) -> int:
+def _hazard_sign(header: str) -> int:
     """Return 1 if more of what a header names is worse, -1 if it is better, and 0 if in doubt."""
     words = words_of(header)
     denied = bool(_DENIAL.search(words))
@@ -166,7 +162,7 @@ def _way_of(header: str) -> int:
     if _UNDESIRABLE.search(words):
         # Resistance to a hazard, or safety against it, runs the other way.
         return 0 if denied or re.search("resist|against|prevent|抗|防", words) else 1
-    # Any other word may turn a virtue round, as in `loss of stability`.
+    # Any other word may reverse the meaning, as in `loss of stability`.
     if _DESIRABLE.search(words) and _is_neutral(_DESIRABLE.sub("", words)):
         return 1 if denied else -1
     return 0
@@ -181,7 +177,7 @@ def _level_word(label: str) -> str:
     return _AFFIX.sub("", word) or "yes"
 
 
-def _usual_letters(words: list[str]) -> bool:
+def _are_clear_letters(words: list[str]) -> bool:
     """Return whether letters can be read one way only. S, M, L are sizes as well as intensities."""
     if "s" in words and "l" in words:
         return set(words) <= set("nlms") and "n" in words
@@ -211,8 +207,6 @@ def site_rank(header: str) -> int | None:
     for rank, (english, chinese) in enumerate(_SITES):
         if is_name and re.search(rf"\b({english})(id|name|no)?\b", words):
             return rank
-        if re.fullmatch(
-            rf"(数据|资料|参考|所属|所在|案例|样本)?({chinese})(名称?|编?号|来源|实例|事件)?", words
-        ):
+        if re.fullmatch(rf"({_BEFORE_SITE})?({chinese})({_AFTER_SITE})?", words):
             return rank
     return None

@@ -91,3 +91,18 @@ def test_the_wrong_ratios_of_the_rockburst_cases(cases):
     assert {relation.column for relation in relations} == {"scf", "b1", "b2"}
     rows = {row + 1 for relation in relations for row in relation.wrong_rows}
     assert rows == {20, 21, 24, 96, 97, 98, 244, 245, 246}
+
+
+def test_a_factor_that_is_one_in_most_rows_is_found():
+    columns = synthetic()
+    columns["f"] = np.where(np.arange(200) % 12, 1, 1.3)
+    columns["x"] = (columns["a"] * columns["c"] * columns["f"]).round(3)
+    (relation,) = find_relations(columns)
+    assert (relation.parts, relation.wrong_rows) == (("a", "c", "f"), ())
+
+
+def test_relations_that_share_columns_are_told_apart(cases):
+    frame = pd.read_csv(cases / "blast_log.csv").apply(pd.to_numeric, errors="coerce")
+    relations = find_relations({name: column.to_numpy(float) for name, column in frame.items()})
+    parts = {relation.column: relation.parts for relation in relations}
+    assert parts["Powder Factor(kg/m3)"] == ("Explosive(kg)", "Volume(m3)")

@@ -25,8 +25,9 @@ from geoml_cli.text import listing, suggestion
 class Columns(FileColumns):
     """The file's own and the derived columns. `rows` are positions among the sheet's rows.
 
-    A file other than the main one is told whether that had `decimal_commas`, and may give a derived
-    column directly. A formula sees only those above it: `before` is the number that are in view.
+    A file other than the main one may give a derived column directly. For such a file,
+    `decimal_commas` says whether the main file had them. A formula can use only the formulas above
+    it, so the private methods take their number as `before`.
     """
 
     def __init__(

@@ -70,7 +70,7 @@ class Headers:
         return self._main_headers.get(name, name)
 
     def _rivals(self, name: str, spelling: str) -> list[str]:
-        """Name that differ from a spelling as `H` does from `h`, and mean another column."""
+        """Return the names of other columns that differ from a spelling as `H` does from `h`."""
         if self.is_main:
             return []
         key, header = header_key(spelling), self._training_header(name)

@@ -148,7 +148,7 @@ class FileColumns(Headers):
         return (cell, None) if is_mere_mark else (number, unit)
 
     def _scale_percentages(self, name: str, rows: np.ndarray, values: np.ndarray) -> None:
-        """Read in place the cells that a workbook stores as 0.45 and shows as 45%."""
+        """Apply `percent`, in place, to cells that a workbook stores as 0.45 and shows as 45%."""
         if not (lines := self.sheet.grid.percent_lines.get(self._index(name))):
             return
         shown = np.isin(np.take(self.sheet.lines, rows), lines) & ~np.isnan(values)
@@ -234,6 +234,5 @@ class FileColumns(Headers):
         if error.key == "missing" and self.sheet.lines[row]:
             line, section = self.sheet.lines[row], self.origin.section
             problem = Message("tables.or_skip_line", problem=problem, section=section, line=line)
-        return CellError(
-            found.place, found.cell, problem, error.key, error.arguments.get("mark", "")
-        )
+        mark = error.arguments.get("mark", "")
+        return CellError(found.place, found.cell, problem, error.key, mark)

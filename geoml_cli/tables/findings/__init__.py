@@ -11,7 +11,7 @@ from geoml_cli.messages import Message
 from geoml_cli.tables.findings import columns, copies, groups, leaks, rows
 from geoml_cli.tables.findings.subject import Subject
 from geoml_cli.tables.load import Loaded
-from geoml_cli.tables.table import Finding
+from geoml_cli.tables.table import Finding, Table
 
 FINDERS = (
     rows.find_dropped_rows,
@@ -41,8 +41,8 @@ def findings(loaded: Loaded, folds: int | None) -> list[Finding]:
     found = [finding for find in FINDERS for finding in find(subject)]
     causes = [finding for finding in found if finding.kind in ("exchanged", "prediction")]
     found = [finding for finding in found if not any(_repeats_cause(finding, f) for f in causes)]
-    if "file" in subject.table.origins:
-        found = [_with_lines(finding, subject) for finding in found]
+    if "file" in loaded.table.origins:
+        found = [_with_lines(finding, loaded.table) for finding in found]
     return sorted(found, key=lambda finding: not finding.serious)
 
 
@@ -58,12 +58,10 @@ def _repeats_cause(finding: Finding, cause: Finding) -> bool:
     )
 
 
-def _with_lines(finding: Finding, subject: Subject) -> Finding:
+def _with_lines(finding: Finding, table: Table) -> Finding:
     """Add files and lines to a finding, since row numbers run on through several tables."""
-    positions = np.flatnonzero(np.isin(subject.table.rows, finding.rows))
+    positions = np.flatnonzero(np.isin(table.rows, finding.rows))
     if not len(positions) or finding.kind == "shared_cases" or "lines" in finding.message.arguments:
         return finding
-    lines = subject.lines(positions)
-    return replace(
-        finding, message=Message("findings.see_lines", finding=finding.message, lines=lines)
-    )
+    message = Message("findings.see_lines", finding=finding.message, lines=table.lines(positions))
+    return replace(finding, message=message)

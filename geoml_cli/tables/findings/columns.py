@@ -55,6 +55,7 @@ _RELATED = 0.8
 
 
 def find_useless_columns(subject: Subject) -> Iterator[Finding]:
+    """Yield the features that are constants or ids."""
     advice = Message("findings.remove_feature")
     for name, values in subject.columns.items():
         if _is_constant(values):
@@ -65,7 +66,7 @@ def find_useless_columns(subject: Subject) -> Iterator[Finding]:
 
 
 def _one_per_test(values: np.ndarray, subject: Subject) -> np.ndarray:
-    """Return one value for each test, if the rows are steps of tests that each keep theirs."""
+    """Return one value for each test, if the rows are steps of tests and it is constant in each."""
     if subject.series is None:
         return values
     tests = pd.Series(values).groupby(subject.series.test[: len(values)], sort=False)
@@ -107,7 +108,7 @@ def find_misread_columns(subject: Subject) -> Iterator[Finding]:
             yield Finding("date", True, message, (name,))
         elif _may_lack_zeros(name, values):
             rows = np.flatnonzero(np.isnan(values))
-            message = Message("findings.blank_dose", name=name, lines=subject.lines(rows))
+            message = Message("findings.blank_dose", name=name, lines=table.lines(rows))
             yield Finding("blank_dose", True, message, (name,), table.row_numbers(rows))
 
 
@@ -134,9 +135,8 @@ def _is_date(values: np.ndarray) -> bool:
         year, rest = np.divmod(np.round(values / scale * 10_000), 10_000)
         month, day = np.divmod(rest, 100)
         # 2008.5 is May, and a bare year may stand among them.
-        is_month = ((month >= 1) & (month <= 12) & (day <= 31)) | (
-            (scale == 1) & (rest % 1000 == 0)
-        )
+        is_short = (scale == 1) & (rest % 1000 == 0)
+        is_month = ((month >= 1) & (month <= 12) & (day <= 31)) | is_short
         is_date = (year >= 1900) & (year <= 2050) & is_month
         if is_date.mean() >= 0.95 and np.mean(rest > 0) >= 0.5:
             return True
@@ -171,22 +171,21 @@ def _versions_of_target(target: str, columns: dict[str, np.ndarray], y: np.ndarr
 def find_wrong_indices(subject: Subject) -> Iterator[Finding]:
     """Yield the rows in which a column is not what its parts give."""
     table, derive = subject.table, subject.loaded.derive
-    used = subject.inputs
+    used, unused = subject.inputs, subject.loaded.unused
     # Under `derive`, the file's own index is among the unused columns.
     listed = {name: values for name, values in used.items() if name not in derive}
-    listed |= {
-        name: values for name, values in subject.loaded.unused.items() if values.dtype == float
-    }
+    listed |= {name: values for name, values in unused.items() if values.dtype == float}
     for relation in find_relations(listed):
         names = (relation.column, *relation.parts)
         if not relation.wrong_rows or not (relation.column in used or relation.column in derive):
             continue
         rows = np.array(relation.wrong_rows)
         rule = relation.formula or Message("init.function_of", name=relation.parts[0])
-        is_used = reaches_a_feature(relation.column, subject.loaded)
-        is_computed = is_used and relation.column in derive
+        is_computed = relation.column in derive and reaches_a_feature(
+            relation.column, subject.loaded
+        )
         code = "init.wrong_index_derived" if is_computed else "init.wrong_index"
-        message = Message(code, name=relation.column, formula=rule, lines=subject.lines(rows))
+        message = Message(code, name=relation.column, formula=rule, lines=table.lines(rows))
         yield Finding("wrong_index", False, message, names, table.row_numbers(rows))
 
 

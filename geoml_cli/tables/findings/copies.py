@@ -80,7 +80,7 @@ def find_shared_cases(subject: Subject) -> Iterator[Finding]:
         return
     cases = pd.unique(case[shared])
     examples = [
-        Message("findings.row_set", rows=subject.lines(np.flatnonzero(case == number)))
+        Message("findings.row_set", rows=table.lines(np.flatnonzero(case == number)))
         for number in cases[:5]
     ]
     message = Message("findings.shared_cases", count=len(cases), examples=listing(examples))
@@ -165,6 +165,6 @@ def _blended_grades(subject: Subject) -> Iterator[Finding]:
             "findings.blended_grades",
             target=table.target,
             grades=listing(grades.astype(int).tolist()),
-            lines=subject.lines(rows),
+            lines=table.lines(rows),
         )
         yield Finding("blended_grades", True, message, (table.target,), table.row_numbers(rows))

@@ -1,4 +1,4 @@
-"""Sites, ids and classes that cannot bear the test that is asked of them."""
+"""Faults in the sites, ids and classes: misspelt, repeated, uniform or too small."""
 
 import re
 from collections import Counter
@@ -16,6 +16,7 @@ from geoml_cli.text import listing
 
 
 def find_similar_sites(subject: Subject) -> Iterator[Finding]:
+    """Yield the sites whose names differ only in punctuation."""
     spellings: dict[str, list[str]] = {}
     for group in dict.fromkeys(subject.table.groups or ()):
         # Punctuation between digits tells sites apart: 1-12 is not 11-2.
@@ -59,6 +60,7 @@ def find_one_outcome_sites(subject: Subject) -> Iterator[Finding]:
 
 
 def find_small_classes(subject: Subject) -> Iterator[Finding]:
+    """Yield the classes with no rows, with one or two, or with fewer than there are folds."""
     table, folds = subject.table, subject.folds
     below_folds: dict[Message, tuple[int, ...]] = {}
     for index, name in enumerate(table.classes):

@@ -68,17 +68,14 @@ def _is_prediction(name: str, table: Table, columns: dict[str, np.ndarray], y: n
     # `Estimated depth` is an input. A bare `Predicted` can only be of the target, on any scale.
     rest = _FILLER_WORDS.sub(" ", _PREDICTED.sub(" ", words_of(name))).split()
     is_bare = set(rest) <= set(words_of(table.target).split())
-    if (
-        is_bare
-        and re.search("pred|预测", name.lower())
-        and _rank_correlation(values, y) >= _WEAKEST
-    ):
+    says_predicted = re.search("pred|预测", name.lower())
+    if is_bare and says_predicted and _rank_correlation(values, y) >= _WEAKEST:
         return True
     if table.classes:
         # Ratings are coded like grades and follow them, so only the name can tell.
         is_graded = len(np.unique(values)) <= len(table.classes)
         return is_named and is_graded and _rank_correlation(values, y) >= _NAMED_CONCORDANCE
-    # An earlier reading of the same series is known in time. Its values are those of other rows.
+    # The previous reading of a series is known beforehand. It repeats the target of other rows.
     is_earlier = np.isin(values, y).mean() > 0.8 and 2 * len(np.unique(y)) > len(y)
     if (values > 0).all() and (y > 0).all():
         values, y = np.log(values), np.log(y)
@@ -127,6 +124,7 @@ def _adds_target(values: np.ndarray, y: np.ndarray) -> bool:
 def _grows_by_target(
     name: str, columns: dict[str, np.ndarray], y: np.ndarray, order: np.ndarray
 ) -> bool:
+    """Return whether a column's rises from row to row, in this `order`, follow the target."""
     values, y = columns[name][order], y[order][1:]
     steps = _rises(values)
     if steps is None or (alone := _rank_correlation(steps, y)) < 0.5:
@@ -136,10 +134,10 @@ def _grows_by_target(
     for other in columns.keys() - {name}:
         intervals = _rises(columns[other][order])
         if intervals is not None and _rank_correlation(intervals, y) < alone:
-            best = max(
-                best, _rank_correlation(steps / np.where(intervals > 0, intervals, np.nan), y)
-            )
-    # Steps that widen with the column, as those of time often do, follow whatever it follows.
+            rates = steps / np.where(intervals > 0, intervals, np.nan)
+            best = max(best, _rank_correlation(rates, y))
+    # The steps must follow the target far better than the column itself does. Steps of time often
+    # widen as time goes on, and so follow anything that grows with it.
     return best >= _SUM_AGREEMENT and 1 - best**2 < (1 - _rank_correlation(values[1:], y) ** 2) / 4
 
 

@@ -17,13 +17,13 @@ from geoml_cli.tables.table import Finding, Table
 _LEAST_KNOWN = 0.2
 # The share of the errors of always guessing the commonest class that a leak removes.
 _CLASS_LEAK = 0.95
-# The share of the variance of the target's ranks that a leak explains: in all rows, in those
-# that fit best, and at the least in all rows if a few are typos.
+# The share of the variance of the target's ranks that a leak explains. If a few rows are typos, it
+# must explain the second share without them, and the third with them.
 _RANK_LEAK = 0.99
 _RANK_LEAK_WITHOUT_TYPOS = 0.998
 _RANK_LEAK_WITH_TYPOS = 0.25
-# A multiple of the target is one to within this share, which is closer than two measurements
-# agree, in at least that share of the rows. The others may have been measured.
+# A column is a multiple of the target if their ratio is constant to within 1.5% in 60% of the rows.
+# Two measurements never agree so closely.
 _EXACT, _EXACT_ROWS = 0.015, 0.6
 
 # Products are sought among this many columns, those most correlated with the target.
@@ -86,9 +86,7 @@ def _leak_finding(table: Table, names: tuple[str, ...], term: str, evidence: Mes
 def _product_text(powers: dict[str, int]) -> str:
     above = " × ".join(name for name, power in powers.items() if power > 0) or "1"
     below = [name for name, power in powers.items() if power < 0]
-    divisor = " × ".join(below)
-    if len(below) > 1:
-        divisor = f"({divisor})"
+    divisor = f"({' × '.join(below)})" if len(below) > 1 else "".join(below)
     return f"{above} / {divisor}" if below else above
 
 
@@ -97,7 +95,7 @@ def _single_leaks(
 ) -> Iterator[tuple[str, Message]]:
     """Yield each column that defines the target, with the evidence."""
     for name, values in columns.items():
-        known = values != "" if values.dtype == object else ~np.isnan(values)
+        known = ~pd.isna(values)
         if known.sum() < _rows_needed(y) or np.ptp(y[known]) == 0:
             continue
         if table.task == "classification":
@@ -105,9 +103,11 @@ def _single_leaks(
                 yield name, Message("findings.gives_class", share=right)
             elif right := _recoded_share(values[known], y[known]):
                 yield name, Message("findings.follows_class", share=right)
-        elif values.dtype != object and (correlation := _rank_leak(values[known], y[known])):
+        elif values.dtype == object:
+            continue
+        elif correlation := _rank_leak(values[known], y[known]):
             yield name, Message("findings.rank_correlation", correlation=correlation)
-        elif values.dtype != object and (multiple := _multiple_leak(values[known], y[known])):
+        elif multiple := _multiple_leak(values[known], y[known]):
             yield name, multiple
 
 
@@ -122,9 +122,7 @@ def _class_share(values: np.ndarray, y: np.ndarray, least: float = _CLASS_LEAK) 
     baseline_errors = len(y) - sizes.max()
     if baseline_errors < 5:
         return None
-    _, levels = np.unique(
-        values.astype(str) if values.dtype == object else values, return_inverse=True
-    )
+    levels = np.unique(values, return_inverse=True)[1]
     counts = np.bincount(levels * len(sizes) + y, minlength=(levels.max() + 1) * len(sizes))
     counts = counts.reshape(-1, len(sizes))
     if values.dtype != object:
@@ -197,14 +195,7 @@ def _product_leak(
     table: Table, columns: dict[str, np.ndarray], y: np.ndarray
 ) -> tuple[dict[str, int], Message] | None:
     """Return the power of each factor, and the evidence. Products are sought as sums of logs."""
-    logs = pd.DataFrame(
-        {
-            name: _log(values)
-            for name, values in columns.items()
-            if np.sum(values > 0) >= _rows_needed(y)
-            and np.sum(values > 0) >= 19 * np.sum(values <= 0)
-        }
-    )
+    logs = pd.DataFrame({name: _log(v) for name, v in columns.items() if _is_positive(v, y)})
     if len(logs.columns) < 2:
         return None
     target = _log(y) if table.task == "regression" else y
@@ -218,6 +209,12 @@ def _product_leak(
         return None
     powers = {name: power for name, power in zip(names, found[0], strict=True) if power}
     return powers, found[1]
+
+
+def _is_positive(values: np.ndarray, y: np.ndarray) -> bool:
+    """Return whether a column is positive in enough rows, and in 95% of those that have a value."""
+    positive = np.sum(values > 0)
+    return bool(positive >= _rows_needed(y) and positive >= 19 * np.sum(values <= 0))
 
 
 def _log(values: np.ndarray) -> np.ndarray:

@@ -12,14 +12,14 @@ from geoml_cli.text import listing
 
 # In a smaller table, any few rows hold much of the variance.
 _FEWEST_FOR_DOMINANCE = 20
-# A handful is at most this many rows, and this share of the table.
-_HANDFUL, _HANDFUL_SHARE = 10, 0.07
+# Dominant rows are at most this many, and at most this share of the table.
+_MOST_DOMINANT, _DOMINANT_SHARE = 10, 0.07
 # They decide R² if they hold this share of the target's variance.
 _VARIANCE_SHARE = 0.9
 
 # Numbers that often stand for a missing value.
 _MISSING_CODES = (-9999, -999, -99, 999, 9999, 99999)
-# A value in this many rows, and in this share of them, is no slip of the pen.
+# A value in this many rows, and in this share of them, is not a typo.
 _COMMON_ROWS, _COMMON_SHARE = 3, 0.02
 # The gap that sets an outlier apart, as a share of the range of the others, or as a factor.
 _TAIL_STEP, _TAIL_FACTOR = 0.5, 3
@@ -47,14 +47,18 @@ _SAMPLED_ROWS = 5_000
 
 def find_dropped_rows(subject: Subject) -> Iterator[Finding]:
     """Yield the rows that were left out as summaries or for their gaps."""
-    if summaries := [row for row in subject.dropped if row.reason.code == "tables.summary_row"]:
+    if summaries := [
+        row for row in subject.loaded.dropped if row.reason.code == "tables.summary_row"
+    ]:
         lines = (
             Message("findings.summary_line", line=_line(row), **row.reason.arguments)
             for row in summaries
         )
         message = Message("findings.summary_rows", rows=listing(lines))
         yield Finding("summary_rows", True, message, rows=tuple(row.row for row in summaries))
-    if gaps := [row for row in subject.dropped if row.reason.code == "tables.incomplete_row"]:
+    if gaps := [
+        row for row in subject.loaded.dropped if row.reason.code == "tables.incomplete_row"
+    ]:
         shown = listing(_line(row) if row.file else row.row for row in gaps)
         message = Message("findings.incomplete_rows", count=len(gaps), rows=shown)
         # A row without an outcome is no case, so nothing is lost with it.
@@ -77,7 +81,7 @@ def find_dominant_rows(subject: Subject) -> Iterator[Finding]:
     table, y = subject.table, subject.y
     if table.classes or len(y) < _FEWEST_FOR_DOMINANCE:
         return
-    most = min(_HANDFUL, int(_HANDFUL_SHARE * len(y)))
+    most = min(_MOST_DOMINANT, int(_DOMINANT_SHARE * len(y)))
     distance = np.abs(y - np.median(y))
     farthest = np.argpartition(-distance, range(most))[:most]
     for count in range(1, most + 1):
@@ -85,13 +89,14 @@ def find_dominant_rows(subject: Subject) -> Iterator[Finding]:
         share = 1 - rest.var() * len(rest) / (y.var() * len(y))
         if share >= _VARIANCE_SHARE:
             rows = np.sort(farthest[:count])
-            lines = subject.lines(rows)
+            lines = table.lines(rows)
             message = Message("findings.dominant_rows", lines=lines, share=share, name=table.target)
             yield Finding("dominant_rows", True, message, (table.target,), table.row_numbers(rows))
             return
 
 
 def find_outliers(subject: Subject) -> Iterator[Finding]:
+    """Yield the values that lie far from the rest of their column."""
     table = subject.table
     for name, column in table.frame.select_dtypes(float).items():
         values = column.to_numpy()
@@ -133,14 +138,14 @@ def _far_out(values: np.ndarray) -> np.ndarray:
         return coded
     first, last = np.flatnonzero(is_usual)[[0, -1]]
     # A long tail goes on in small steps, and its values are as real as the others.
-    while last + 1 < len(levels) and _goes_on(levels[last + 1], levels[first], levels[last]):
+    while last + 1 < len(levels) and _continues_tail(levels[last + 1], levels[first], levels[last]):
         last += 1
-    while first > 0 and _goes_on(levels[first - 1], levels[first], levels[last]):
+    while first > 0 and _continues_tail(levels[first - 1], levels[first], levels[last]):
         first -= 1
     return (values < levels[first]) | (values > levels[last]) | coded
 
 
-def _goes_on(value: float, lowest: float, highest: float) -> bool:
+def _continues_tail(value: float, lowest: float, highest: float) -> bool:
     """Return whether a value lies only a step beyond the range of the others."""
     # In a column that spans orders of magnitude, a step is a factor.
     if highest > 10 * abs(lowest) and 0 < value <= _TAIL_FACTOR * highest:
@@ -166,7 +171,7 @@ class _LogScale:
 
 def find_exchanged(subject: Subject) -> Iterator[Finding]:
     """Yield the rows in which two columns have changed places."""
-    columns, scales = subject.measurements, {}
+    table, columns, scales = subject.table, subject.measurements, {}
     for name, values in columns.items():
         sample = thinned(values, _SAMPLED_FOR_EXCHANGES)
         # Codes and counts of few levels have no spread to judge by.
@@ -188,21 +193,22 @@ def find_exchanged(subject: Subject) -> Iterator[Finding]:
         # One odd site may repeat a value over its rows. Misplaced measurements all differ.
         distinct = min(len(np.unique(values[rows])) for values in (a, b))
         if distinct >= _FEWEST_EXCHANGED and len(rows) >= len(a) / 1000:
-            # Those rows prove the exchange, which explains others too, as beside a blank.
+            # Once the exchange is proven, every row that it improves counts, even one with a gap.
             rows = np.flatnonzero(gains)
-            lines, numbers = subject.lines(rows), subject.table.row_numbers(rows)
+            lines, numbers = table.lines(rows), table.row_numbers(rows)
             message = Message("findings.exchanged", first=first, second=second, lines=lines)
             yield Finding("exchanged", True, message, (first, second), numbers)
 
 
 def find_other_scale(subject: Subject) -> Iterator[Finding]:
     """Yield the rows that were normalised, or are in another unit than their column."""
+    table = subject.table
     normalised, names = _normalised(subject.inputs)
     if names:
         message = Message(
-            "findings.normalised", lines=subject.lines(normalised), names=listing(names)
+            "findings.normalised", lines=table.lines(normalised), names=listing(names)
         )
-        yield Finding("normalised", True, message, names, subject.table.row_numbers(normalised))
+        yield Finding("normalised", True, message, names, table.row_numbers(normalised))
     for name, values in subject.measurements.items():
         if name in names:
             values = values.copy()
@@ -211,11 +217,11 @@ def find_other_scale(subject: Subject) -> Iterator[Finding]:
             message = Message(
                 "findings.mixed_units",
                 name=name,
-                lines=subject.lines(rows),
+                lines=table.lines(rows),
                 there=np.median(values[rows]),
                 elsewhere=np.nanmedian(np.delete(values, rows)),
             )
-            yield Finding("mixed_units", True, message, (name,), subject.table.row_numbers(rows))
+            yield Finding("mixed_units", True, message, (name,), table.row_numbers(rows))
 
 
 def _in_another_unit(values: np.ndarray) -> np.ndarray:
@@ -224,7 +230,7 @@ def _in_another_unit(values: np.ndarray) -> np.ndarray:
     sizes = np.abs(values)
     known = np.flatnonzero(sizes > 0)
     if (values < 0).any() and (values > 0).any():
-        return none  # a column that crosses zero holds tiny values of itself
+        return none  # a column that crosses zero naturally holds tiny values
     logs = np.sort(np.log(sizes[thinned(known, _SAMPLED_ROWS)]))
     if len(logs) < 3 * _FEWEST_ROWS:
         return none
@@ -268,11 +274,11 @@ def _normalised(columns: dict[str, np.ndarray]) -> tuple[np.ndarray, tuple[str, 
         is_small = ~np.any([np.abs(values) > bound for values in large.values()], axis=0)
         is_known = np.sum([~np.isnan(values) for values in large.values()], axis=0) >= 2
         is_small &= is_known
-        # The smallest cases of a table shade into the others. Normalised rows lie apart from
-        # them, in size or in the file.
-        is_next = ~np.any([np.abs(values) > 3 * bound for values in large.values()], axis=0)
-        is_next &= is_known & ~is_small
-        is_apart = is_small.sum() >= max(_FEWEST_ROWS, 5 * is_next.sum())
+        # Cases that are merely small have neighbours of nearly their size. Normalised rows have
+        # few, or else stand together in the file.
+        is_nearly_small = ~np.any([np.abs(values) > 3 * bound for values in large.values()], axis=0)
+        is_nearly_small &= is_known & ~is_small
+        is_apart = is_small.sum() >= max(_FEWEST_ROWS, 5 * is_nearly_small.sum())
         if not len(rows := np.flatnonzero(is_small) if is_apart else _in_stretches(is_small)):
             continue
         names = tuple(

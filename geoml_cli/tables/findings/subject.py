@@ -3,12 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from geoml_cli.messages import Message
 from geoml_cli.tables.copies import find_copies
 from geoml_cli.tables.load import Loaded
-from geoml_cli.tables.read.sheet import spell_lines
 from geoml_cli.tables.series import find_series
-from geoml_cli.text import listing
 
 
 class Subject:
@@ -16,7 +13,7 @@ class Subject:
 
     def __init__(self, loaded: Loaded, folds: int | None) -> None:
         table = loaded.table
-        self.loaded, self.table, self.dropped, self.folds = loaded, table, loaded.dropped, folds
+        self.loaded, self.table, self.folds = loaded, table, folds
         self.copies = find_copies(table, table.features)
         self.series = find_series(table, table.features)
         # Whether each row has both the features and the target of an earlier row.
@@ -34,17 +31,3 @@ class Subject:
         # The same without the target.
         self.inputs = {n: values for n, values in self.measurements.items() if n != table.target}
         self.y = table.y[: table.main_rows]
-
-    def lines(self, positions: np.ndarray) -> Message:
-        """Name the lines on which these rows stand in their files."""
-        origins = self.table.origins.take(positions)
-        if "file" not in origins:
-            return spell_lines(origins["line"].tolist())
-        return listing(
-            Message(
-                "tables.lines_in_file",
-                lines=spell_lines(rows["line"].tolist()),
-                file=rows["file"].iloc[0],
-            )
-            for _, rows in origins.groupby("source", sort=False)
-        )

@@ -11,9 +11,9 @@ from geoml_cli.tables.cases import Obstacles, find_obstacles
 from geoml_cli.tables.columns import Columns
 from geoml_cli.tables.columns.values import CellError
 from geoml_cli.tables.init.proposal import Proposal
-from geoml_cli.tables.init.sites import holds_sites
+from geoml_cli.tables.init.sites import MOST_BLANK, holds_sites
 from geoml_cli.tables.labels import read_labels, unify
-from geoml_cli.tables.read.cells import match_key, mostly_numeric
+from geoml_cli.tables.read.cells import SHEET_ERROR, match_key, mostly_numeric
 from geoml_cli.tables.table import Finding, Table
 from geoml_cli.tables.units import split_header
 from geoml_cli.tables.vocabulary import words_of
@@ -23,8 +23,6 @@ from geoml_cli.text import listing
 _MOST_CATEGORIES = 12
 # A category must have this many rows on average, or little can be learned of it.
 _ROWS_PER_CATEGORY = 5
-# More blanks than this may mean "none" or "as above", which only the table's owner knows.
-_MOST_BLANK = 0.3
 # Text that never varies within this share of the sites, as a province, may only tell them apart.
 _UNIFORM_SITES = 0.9
 # Headers of mere records, and of outcomes.
@@ -36,7 +34,6 @@ _OUTCOME = re.compile(
     r"\b(fail\w*|damage\w*|results?|outcome|predict\w*|observed|actual|stab(le|ility)|status)\b"
     r"|破坏|破裂|结果|预测|实际|稳定"
 )
-_FORMULA_ERROR = re.compile(r"#(ref!|div/0!|value!|name\?|num!|null!)")
 
 # Cells that are taken for a missing number without asking.
 LIKELY_GAPS = {"无", "缺", "缺失", "未知", "未测", "*", "?", "？", "-", "--", "—", "–", "/"}
@@ -51,7 +48,7 @@ _BOOKKEEPING = re.compile(
     r"(.* )?((train(ing)?|test(ing)?|validation) (set|flag|split)|fold|group)|split|set"
     r"|(is |in )?train(ing)?( or)?( test(ing)?)?|(是否)?训练[集样].*"
 )
-# This matches a cell. No rock, method or grade is called so, whatever the column's header.
+# Cells that mark training rows, whatever their column's header.
 _TRAINING = re.compile(
     r"train(ing)?([ _-]?(set|data|samples?))?|(训练|学习|建模)(集|样本|组|数据)?"
 )
@@ -62,8 +59,7 @@ _POSITION = re.compile(
 )
 
 # The kinds of finding that take a feature out of the proposal.
-_HINDSIGHT = ("prediction", "running_sum")
-_SUSPECT_KINDS = ("id", "constant", "date", "leak", "target_version", *_HINDSIGHT)
+_SUSPECT_KINDS = ("id", "constant", "date", "leak", "target_version", "prediction", "running_sum")
 
 
 def propose_features(proposal: Proposal, columns: Columns, target: pd.Series) -> None:
@@ -106,7 +102,7 @@ def _why_no_category(
     labels = _labels(columns, name, target.index)
     if _RECORD.search(words_of(name)):
         return Message("init.text_record")
-    if (blank := 1 - len(labels) / len(target)) > _MOST_BLANK:
+    if (blank := 1 - len(labels) / len(target)) > MOST_BLANK:
         return Message("init.text_blank", share=blank)
     count = labels.nunique()
     if count == 1:
@@ -185,7 +181,7 @@ def _why_no_feature(columns: Columns, name: str, rows: np.ndarray) -> Message | 
     cells = {cell.strip().lower() for cell in set(_filled_cells(columns, name, rows))}
     if not any(cells):
         return Message("init.no_values")
-    if all(_FORMULA_ERROR.fullmatch(cell) for cell in cells if cell):
+    if all(SHEET_ERROR.fullmatch(cell) for cell in cells if cell):
         return Message("init.only_errors", cell=max(cells).upper())
     if _POSITION.search(words_of(name)):
         return Message("init.position")
@@ -206,15 +202,12 @@ def _why_no_numbers(
     is_usual = all(_is_usual(error, marked) for error in found.errors)
     if found.values is None or not is_usual or needed & proposal.declined:
         proposal.unreadable.append(name)
-        return reduce(_in_turn, (error.problem for error in found.errors))
+        problems = (error.problem for error in found.errors)
+        return reduce(lambda one, other: Message("init.in_turn", first=one, second=other), problems)
     if (gaps := np.isnan(found.values).mean()) > _MOST_GAPS:
         return Message("init.gaps", share=gaps)
     assume_reading_keys(proposal, found)
     return None
-
-
-def _in_turn(first: Message, second: Message) -> Message:
-    return Message("init.in_turn", first=first, second=second)
 
 
 def _is_usual(error: CellError, marked_share: float) -> bool:
@@ -234,7 +227,10 @@ def leave_out_suspects(proposal: Proposal, found: list[Finding], table: Table) -
         # Without one factor, a product no longer defines the target.
         name = max(finding.columns, key=lambda name: _looks_derived(name, table))
         keys["features"] = [feature for feature in keys["features"] if feature != name]
-        proposal.left_out[name] = _why_left_out(finding, name)
+        if others := [other for other in finding.columns if other != name]:
+            proposal.left_out[name] = Message("init.left_out_factor", others=listing(others))
+        else:
+            proposal.left_out[name] = Message(f"init.left_out_{finding.kind}")
         if finding.kind == "id":
             keys.setdefault("id", name)
     if "categorical" in keys:
@@ -249,11 +245,3 @@ def _looks_derived(name: str, table: Table) -> tuple[bool, bool]:
     words = words_of(name).split()
     is_ratio = "/" in split_header(name)[0] or bool(re.search("ratio|factor|norm|比", name.lower()))
     return words[:1] == words_of(table.target).split()[:1], is_ratio
-
-
-def _why_left_out(finding: Finding, name: str) -> Message:
-    if others := [other for other in finding.columns if other != name]:
-        return Message("init.left_out_factor", others=listing(others))
-    if finding.kind in _HINDSIGHT:
-        return Message(f"findings.left_out_{finding.kind}")
-    return Message(f"init.left_out_{finding.kind}")

@@ -19,13 +19,10 @@ from geoml_cli.text import listing, printable
 
 MODELS = {kind: {"type": kind} for kind in ("baseline", "equation", "auto")}
 # The reasons to leave out a column that gives the target away.
-_LEAKS = (
-    "init.left_out_leak",
-    "init.left_out_factor",
-    "init.left_out_target_version",
-    "findings.left_out_prediction",
-    "findings.left_out_running_sum",
-)
+_LEAKS = [
+    f"init.left_out_{kind}"
+    for kind in ("leak", "factor", "target_version", "prediction", "running_sum")
+]
 
 
 @dataclass
@@ -103,12 +100,13 @@ def remarks(proposal: Proposal) -> list[Message]:
     keys = proposal.keys
     lines = [Message("init.features", names=listing(keys["features"], 30))]
     leaks = [name for name, why in proposal.left_out.items() if why.code in _LEAKS]
-    if unused := [name for name in proposal.left_out if name not in (*leaks, *proposal.unreadable)]:
-        lines.append(Message("init.left_out", names=listing(unused)))
-    if leaks:
-        lines.append(Message("init.leaks", names=listing(leaks)))
-    if proposal.unreadable:
-        lines.append(Message("init.unreadable", names=listing(proposal.unreadable)))
+    unused = [name for name in proposal.left_out if name not in (*leaks, *proposal.unreadable)]
+    left_out = {
+        "init.left_out": unused,
+        "init.leaks": leaks,
+        "init.unreadable": proposal.unreadable,
+    }
+    lines += (Message(code, names=listing(names)) for code, names in left_out.items() if names)
     lines += _assumptions(proposal)
     if proposal.site_law:
         lines.append(Message("init.site_law"))

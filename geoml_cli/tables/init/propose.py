@@ -1,6 +1,6 @@
 """The steps from a table and its target to a proposal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -117,14 +117,19 @@ def _complete(proposal: Proposal) -> None:
         proposal.keys["units"] = units
     _propose_site_law(proposal, table)
     proposal.impute = bool(np.isnan(table.X).any())
-    proposal.warnings = [*loaded.warnings]
-    proposal.warnings += (f.message for f in found if _is_pointed_out(f, loaded))
+    proposal.warnings = [*loaded.warnings, *_warnings(found, loaded)]
 
 
-def _is_pointed_out(finding: Finding, loaded: Loaded) -> bool:
-    if finding.kind == "wrong_index":
-        return reaches_a_feature(finding.columns[0], loaded)
-    return finding.serious or finding.kind in _POINTED_OUT
+def _warnings(found: list[Finding], loaded: Loaded) -> Iterator[Message]:
+    """Yield the findings that `init` points out. All wrong indices share one short warning."""
+    yield from (one.message for one in found if one.serious or one.kind in _POINTED_OUT)
+    wrong = [one for one in found if one.kind == "wrong_index"]
+    if wrong := [one for one in wrong if reaches_a_feature(one.columns[0], loaded)]:
+        rows = np.flatnonzero(
+            np.isin(loaded.table.rows, [row for one in wrong for row in one.rows])
+        )
+        names = listing(one.columns[0] for one in wrong)
+        yield Message("init.wrong_indices", names=names, lines=loaded.table.lines(rows))
 
 
 def _known_targets(proposal: Proposal, columns: Columns) -> pd.Series:
@@ -180,12 +185,9 @@ def _skip_exchanged_rows(proposal: Proposal, found: list[Finding], table: Table)
 
 def _propose_site_law(proposal: Proposal, table: Table) -> None:
     """Add the usual law of scaled distance to the models, for a table of blast vibrations."""
-    numeric = [name for name in table.features if name not in table.categories]
-    names = None if table.classes else directions.charge_and_distance(numeric, table.target)
-    # It is fitted on logarithms.
-    if not names or not all((table.numbers(name) > 0).all() for name in names):
-        return
-    if table.y.min() <= 0:
+    names = directions.charge_and_distance(table.numeric_features, table.target)
+    # The law is fitted on logarithms.
+    if table.classes or not names or not (table.frame[[*names, table.target]] > 0).all(axis=None):
         return
     charge, distance = map(quoted, names)
     factor, exponent = ("K_site", "b_site") if {"K", "b"} & set(table.features) else ("K", "b")
@@ -211,7 +213,7 @@ def _propose_order(proposal: Proposal, table: Table) -> None:
     # Which answer is the hazard rests on the header alone, and that is weaker evidence.
     if by_inputs and by_words and vocabulary.is_answer(by_words) and by_words != by_inputs:
         by_words = None
-    if "classes" in proposal.declined:
+    if "classes" in proposal.declined or not (by_words or by_inputs):
         proposal.unordered_classes = table.classes
     elif by_words:
         proposal.assume("classes", by_words, Message("init.assumes_classes", hazard=by_words[-1]))
@@ -219,8 +221,6 @@ def _propose_order(proposal: Proposal, table: Table) -> None:
         names = listing(name for name in usual if name in table.features)
         why = Message("init.assumes_classes_by_inputs", hazard=by_inputs[-1], names=names)
         proposal.assume("classes", by_inputs, why)
-    else:
-        proposal.unordered_classes = table.classes
 
 
 def _propose_directions(
@@ -242,7 +242,8 @@ def _propose_directions(
         if against and directions.order_by_inputs(table, held) == list(table.classes[::-1]):
             return
         held = {name: way for name, way in held.items() if name not in against}
-    # An input that a held feature rests on could still move a model either way through a free one.
+    # If a feature without a direction is computed from the same input as one with a direction, that
+    # input could still move a model either way. Such a feature is left out, or the direction is.
     derive = proposal.keys.get("derive", {})
     for name in [name for name in table.features if name not in held]:
         inputs = [other for other in signs if depends_on(derive, name, other)]

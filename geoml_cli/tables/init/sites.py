@@ -1,7 +1,5 @@
 """Choosing the column that names each row's site."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -17,41 +15,45 @@ from geoml_cli.tables.vocabulary import site_rank
 
 # With two sites, a training set is one site, and leaves none to judge intervals on.
 _FEWEST_SITES = 3
-# More blanks than this may mean "as above", which only the table's owner knows.
-_MOST_BLANK = 0.3
+# More blanks than this may mean "none" or "as above", which only the table's owner knows.
+MOST_BLANK = 0.3
 # A column with a new name in nearly every row is an id.
 _MOST_DISTINCT = 0.8
-
-
-@dataclass(frozen=True)
-class _SiteColumn:
-    name: str
-    sites: int
-    blank_share: float
-
-    @property
-    def is_usable(self) -> bool:
-        return self.sites >= _FEWEST_SITES and self.blank_share <= _MOST_BLANK
 
 
 def propose_group(proposal: Proposal, columns: Columns, rows: np.ndarray) -> None:
     """Make the best column of sites `data.group`, or note why it cannot be."""
     data = proposal.data()
     taken = {data.target, data.id, *data.features, *data.categorical}
-    names = [name for name in columns.headers if name not in taken]
-    candidates = _site_columns(columns, names, rows)
+    candidates = {}
+    for name in columns.headers:
+        if (
+            name not in taken
+            and columns.headers.count(name) == 1
+            and holds_sites(columns, name, rows)
+        ):
+            labels = pd.Series(unify(read_labels(columns, name, rows, absent={""}), site_key))
+            if 1 < labels.nunique() <= _MOST_DISTINCT * labels.count():
+                candidates[name] = labels.nunique(), labels.isna().mean()
     if not candidates:
         return
-    best = candidates[0]
-    if best.sites < _FEWEST_SITES:
-        proposal.possible_group = best.name, Message("init.few_sites", sites=best.sites)
-    elif best.blank_share > _MOST_BLANK:
-        proposal.possible_group = best.name, Message("init.blank_sites", share=best.blank_share)
+
+    def rank(name: str) -> tuple[bool, int | None, float]:
+        sites, blank = candidates[name]
+        return sites < _FEWEST_SITES or blank > MOST_BLANK, site_rank(name), blank
+
+    best = min(candidates, key=rank)
+    sites, blank = candidates[best]
+    if sites < _FEWEST_SITES:
+        proposal.possible_group = best, Message("init.few_sites", sites=sites)
+    elif blank > MOST_BLANK:
+        proposal.possible_group = best, Message("init.blank_sites", share=blank)
     else:
-        proposal.assume("group", best.name, Message("init.assumes_group", sites=best.sites))
-        if best.blank_share and "group_name" not in proposal.keys:
-            why = Message("init.assumes_group_name", share=best.blank_share)
-            proposal.assume("group_name", "unnamed", why)
+        proposal.assume("group", best, Message("init.assumes_group", sites=sites))
+        if blank and "group_name" not in proposal.keys:
+            proposal.assume(
+                "group_name", "unnamed", Message("init.assumes_group_name", share=blank)
+            )
 
 
 def settle_linked_sites(proposal: Proposal, table: Table) -> None:
@@ -78,21 +80,8 @@ def holds_sites(columns: Columns, name: str, rows: np.ndarray) -> bool:
     return not has_unit and np.mean(values % 1 > 0) < 0.5
 
 
-def _site_columns(columns: Columns, names: list[str], rows: np.ndarray) -> list[_SiteColumn]:
-    """Return those of the names that tell sites apart, the best first."""
-    found = []
-    for name in names:
-        if columns.headers.count(name) > 1 or not holds_sites(columns, name, rows):
-            continue
-        labels = pd.Series(unify(read_labels(columns, name, rows, absent={""}), site_key))
-        if 1 < labels.nunique() <= _MOST_DISTINCT * labels.count():
-            found.append(_SiteColumn(name, labels.nunique(), labels.isna().mean()))
-    return sorted(found, key=lambda one: (not one.is_usable, site_rank(one.name), one.blank_share))
-
-
 def _separate_sites(table: Table) -> int:
     """Count the sites. Those that share a case count as one, as they do in a split."""
-
     sites = pd.factorize(table.origins["group"])[0]
     series = find_series(table, table.features)
     cases = series.test if series else find_copies(table, table.features).joined

@@ -9,6 +9,7 @@ from geoml_cli.text import loose
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
 NOT_AVAILABLE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>"})
+SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)", re.IGNORECASE)
 # Stands in a workbook's cell whose formula has no stored result.
 UNCALCULATED = "#UNCALCULATED"
 

@@ -75,7 +75,7 @@ class DecimalMarks:
         if proven:
             return proven.pop() if len(proven) == 1 else None
         if sign == "," or self._point_needs_proof(cells):
-            # A point is never taken to set thousands apart on the word of other columns.
+            # Other columns alone never prove that a point is a thousands separator.
             agreed = self._in_file in ({sign}, {"."})
             return next(iter(self._in_file)) if agreed else None
         return "." if "," not in self._in_file else None
@@ -149,7 +149,10 @@ class NumberReader:
         if match_key(cell) in self._missing:
             return math.nan
         text = _POWER_OF_TEN.sub("e", tidy(cell).translate(_TO_ASCII).removeprefix("'"))
-        value = self._read_percent(self._stripped(text), cell)
+        text = self._stripped(text)
+        value = self._read_form(text.removesuffix("%").strip(), cell)
+        if text.endswith("%") and self._setting("percent") == "fraction":
+            value /= 100
         if abs(value) > LARGEST:
             raise Unreadable("tables.too_large", largest=LARGEST)
         return value
@@ -160,13 +163,6 @@ class NumberReader:
                 self.keys_used.add("strip")
                 text = bare
         return text
-
-    def _read_percent(self, text: str, cell: str) -> float:
-        if not text.endswith("%"):
-            return self._read_form(text, cell)
-        value = self._read_form(text[:-1].strip(), cell)
-        way = self._setting("percent")
-        return value / 100 if way == "fraction" else value
 
     def _read_form(self, text: str, cell: str) -> float:
         if len(text) > 100:

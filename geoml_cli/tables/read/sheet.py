@@ -13,7 +13,7 @@ from geoml_cli.tables.read.cells import count_filled, looks_numeric, match_key, 
 from geoml_cli.tables.read.delimited import read_delimited
 from geoml_cli.tables.read.grid import Grid, Origin, TextCells
 from geoml_cli.tables.read.header import Header, find_header, is_comment
-from geoml_cli.tables.table import DroppedRow
+from geoml_cli.tables.table import DroppedRow, spell_lines
 from geoml_cli.text import listing
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -42,7 +42,7 @@ class Sheet(TextCells):
     row_numbers: np.ndarray
     dropped: Sequence[DroppedRow] = ()
     notes: Sequence[Message] = ()
-    # Notes of lines that may have been meant as rows, or not: a file to predict shows these.
+    # The notes on lines that were, or were not, taken as rows. `predict` shows these.
     skipped: Sequence[Message] = ()
 
     @classmethod
@@ -89,16 +89,6 @@ def read_sheet(content: bytes, origin: Origin, wanted: Collection[str]) -> Sheet
     skipped += [note for note in grid.notes if note.code == "tables.usual_sheet"]
     notes = [*grid.notes, header_note, *notes]
     return Sheet(origin, grid, header, cells, kept + 1, dropped, notes, skipped)
-
-
-def spell_lines(lines: Sequence[int]) -> Message:
-    if len(lines) == 1:
-        return Message("tables.lines_one", line=lines[0])
-    parts: list[object] = []
-    for run in np.split(lines, np.flatnonzero(np.diff(lines) != 1) + 1):
-        is_long = len(run) > 2
-        parts += [Message("tables.from_to", first=run[0], last=run[-1])] if is_long else list(run)
-    return Message("tables.lines_several", lines=listing(parts))
 
 
 def _read_grid(content: bytes, origin: Origin, wanted: Collection[str]) -> Grid:
@@ -148,7 +138,7 @@ def _start_of_notes(grid: Grid, start: int, numeric: list[int], width: int) -> i
     end = first = len(grid.cells)
     while first > start + 1 and _is_text(grid.row(first - 1), numeric, width):
         first -= 1
-    # A last row that merely lacks its numbers is data, so notes must announce themselves.
+    # A last row that merely lacks its numbers is data, so a note needs a further sign.
     for index in range(first, end):
         row = grid.row(index)
         text = next(filter(str.strip, row), "").strip()

@@ -17,7 +17,7 @@ from geoml_cli.tables.relations.relation import FEWEST_ROWS, NumberColumn, Relat
 __all__ = ["Relation", "find_relations"]
 
 _MOST_COLUMNS = 150
-# The least natural solution of a relation is still better than none.
+# The least plausible solution of a relation is still better than none.
 _ANY_SOLUTION = 100
 
 
@@ -47,7 +47,7 @@ def _varies(name: str, values: np.ndarray) -> bool:
 
 
 def _choose(found: list[list[SolvedRelation]], chosen: dict[str, Relation]) -> None:
-    """Add to `chosen` a solution of each relation, so that together they are the most natural."""
+    """Add to `chosen` one solution of each relation: the most plausible set without a circle."""
     free = [[s for s in solutions if s.relation.column not in chosen] for solutions in found]
     while True:
         names = sorted({solution.relation.column for solutions in free for solution in solutions})
@@ -55,17 +55,15 @@ def _choose(found: list[list[SolvedRelation]], chosen: dict[str, Relation]) -> N
         for index, solutions in enumerate(free):
             for solution in solutions:
                 place = index, names.index(solution.relation.column)
-                gains[place], solution_at[place] = _ANY_SOLUTION + solution.naturalness, solution
+                gains[place], solution_at[place] = _ANY_SOLUTION + solution.plausibility, solution
         assigned = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
         best = [solution_at[place] for place in assigned if place in solution_at]
         added = {solution.relation.column: solution.relation for solution in best}
         try:
             _in_order(chosen | added)
         except CycleError as circle:
-            in_circle = [
-                solution for solution in best if solution.relation.column in circle.args[1]
-            ]
-            weakest = min(in_circle, key=lambda solution: solution.naturalness)
+            in_circle = [one for one in best if one.relation.column in circle.args[1]]
+            weakest = min(in_circle, key=lambda solution: solution.plausibility)
             free = [[s for s in solutions if s is not weakest] for solutions in free]
         else:
             chosen |= added

@@ -28,7 +28,7 @@ _MOST_PAIRS = 60
 _SLACK = 0.01
 _MOST_POINTS = 3_000
 
-# Each is tried for every choice of columns, up to this many, on about this many rows.
+# A quotient is tried on every choice of columns, up to this many choices, in about this many rows.
 _MOST_TRIALS = 300_000
 _TRIED_ROWS = 8
 
@@ -75,16 +75,14 @@ def find(columns: Sequence[NumberColumn], known: Sequence[Relation]) -> list[lis
     linked = [{relation.column, *relation.parts} for relation in known]
     found = []
     for one, other in _concordant_pairs(columns):
-        if any({one.name, other.name} <= names for names in linked):
+        pair = {one.name, other.name}
+        if any(pair <= names for names in linked):
             continue
         if solutions := [s for s in (_curve(one, other), _curve(other, one)) if s]:
             found.append(solutions)
             # Curves of one column are also curves of each other, which adds nothing.
-            joined = [
-                names for names in linked if len(names) == 2 and names & {one.name, other.name}
-            ]
-            family = {one.name, other.name}.union(*joined)
-            linked += (set(pair) for pair in combinations(family, 2))
+            joined = [names for names in linked if len(names) == 2 and names & pair]
+            linked += map(set, combinations(pair.union(*joined), 2))
     return found
 
 
@@ -115,7 +113,7 @@ def _curve(column: NumberColumn, part: NumberColumn) -> SolvedRelation | None:
     allowed = _allowed(column, rows)
     trend = sign * _rising_trend(x, sign * y)
     agrees = np.abs(y - trend) <= allowed
-    # Beyond four, copies of one case are no further evidence. Half a table may be rows of zeros.
+    # At most four copies of a case count, since half of a table may be rows of zeros.
     counts = np.append([True] * 4, (x[4:] != x[:-4]) | (y[4:] != y[:-4]))
     if agrees[counts].mean() < HOLDS_IN or len(np.unique(y[agrees])) < FEWEST_VALUES:
         return None
@@ -131,9 +129,9 @@ def _curve(column: NumberColumn, part: NumberColumn) -> SolvedRelation | None:
     wrong = tuple(sorted(rows[np.abs(y - trend) > 3 * allowed].tolist()))
     # A function takes no more values than its argument.
     merged = len(np.unique(x[agrees])) / len(np.unique(y[agrees]))
-    naturalness = column.looks_computed(computed) + 10 * np.log(merged)
+    plausibility = column.looks_computed(computed) + 10 * np.log(merged)
     relation = Relation(column.name, (part.name,), text, wrong, (sign,))
-    return SolvedRelation(relation, naturalness + 2 * (text is not None))
+    return SolvedRelation(relation, plausibility + 2 * (text is not None))
 
 
 def _rising_trend(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Products, ratios and sums among columns.
 
 A product of powers is a sum of logarithms, so one search serves both: each column is regressed on
-the others without its worst rows, and the coefficients are rounded to simple numbers. What comes
-of that is only a guess, and counts once it holds to within rounding.
+the others without its worst rows, and the coefficients are rounded to simple numbers. The result is
+only a guess, and is accepted if it holds to within the rounding of the table.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ from geoml_cli.tables.relations.relation import (
 
 _MOST_PARTS = 7
 _MOST_GUESSES = 150
-# A regression uses up to this many columns, and this share of the rows.
+# A regression uses up to this many columns, and this share of the rows that fit best.
 _POOL = 10
 _KEPT = 0.8
 _POWERS = np.array([0, 1 / 3, 1 / 2, 2 / 3, 1, 3 / 2, 2, 3])
@@ -49,21 +49,22 @@ def find(columns: Sequence[NumberColumn]) -> list[list[SolvedRelation]]:
     for is_product in (True, False):
         search = _Search(columns, is_product)
         # Where a factor hardly varies, a product also passes for a sum.
-        balances = [b for b in search.balances() if not any(s <= set(b.terms) for s in linked)]
-        linked = [set(balance.terms) for balance in balances]
-        found += map(search.solutions, balances)
+        identities = [i for i in search.identities() if not any(s <= set(i.terms) for s in linked)]
+        linked = [set(identity.terms) for identity in identities]
+        found += map(search.solutions, identities)
     return found
 
 
 @dataclass(frozen=True)
-class _Balance:
-    """Terms whose sum is all but constant."""
+class _Identity:
+    """Terms whose sum is nearly constant, such as log N - log Q - log A - log B - log C."""
 
     terms: Terms
     # The rows that have every term, and how far the sum is from its median there.
     rows: np.ndarray
     errors: np.ndarray
     constant: float
+    # The spread of the term that varies most.
     widest: float
 
     @property
@@ -80,9 +81,9 @@ class _Search:
         self.values = np.array([c.logs if is_product else c.values for c in columns])
         self.known = ~np.isnan(self.values)
 
-    def balances(self) -> list[_Balance]:
-        """Return the simplest balances that hold, and from which the others follow."""
-        held: dict[_Key, _Balance] = {}
+    def identities(self) -> list[_Identity]:
+        """Return the simplest identities that hold, and from which the others follow."""
+        held: dict[_Key, _Identity] = {}
         tried: set[_Key] = set()
         guesses = [terms for at in range(len(self.columns)) for terms in self._guesses(at)]
         guesses.sort(key=len)
@@ -91,29 +92,29 @@ class _Search:
             if _key(terms) in tried:
                 continue
             tried.add(_key(terms))
-            balance = self._improved(terms)
-            if balance and _key(balance.terms) not in held and self._holds(balance):
-                # A regression may find two relations in one, which the other of them then parts.
+            identity = self._improved(terms)
+            if identity and _key(identity.terms) not in held and self._holds(identity):
+                # This may be two relations combined. Cancelling a known one leaves the other.
                 for other in held.values():
-                    guesses += _eliminations(balance.terms, other.terms)
-                held[_key(balance.terms)] = balance
-        simple = [balance for balance in held.values() if _is_simple(balance.terms)]
-        chosen: list[_Balance] = []
+                    guesses += _eliminations(identity.terms, other.terms)
+                held[_key(identity.terms)] = identity
+        simple = [identity for identity in held.values() if _is_simple(identity.terms)]
+        chosen: list[_Identity] = []
         basis = np.empty((0, len(self.columns)))
-        for balance in sorted(simple, key=lambda b: (len(b.terms), b.misfit)):
-            vector = [balance.terms.get(at, 0.0) for at in range(len(self.columns))]
+        for identity in sorted(simple, key=lambda one: (len(one.terms), one.misfit)):
+            vector = [identity.terms.get(at, 0.0) for at in range(len(self.columns))]
             if np.linalg.matrix_rank(extended := np.vstack([basis, vector])) > len(basis):
                 basis = extended
-                chosen.append(balance)
+                chosen.append(identity)
         return chosen
 
-    def solutions(self, balance: _Balance) -> list[SolvedRelation]:
-        """Return the balance solved for each column that could be the computed one."""
-        off = np.abs(balance.errors) > self._rounding(balance) + 2 * self._slack(balance)
-        wrong = tuple(balance.rows[off].tolist())
+    def solutions(self, identity: _Identity) -> list[SolvedRelation]:
+        """Return the identity solved for each column that could be the computed one."""
+        off = np.abs(identity.errors) > self._rounding(identity) + 2 * self._slack(identity)
+        wrong = tuple(identity.rows[off].tolist())
         return [
-            self._solved(balance, at, wrong)
-            for at in balance.terms
+            self._solved(identity, at, wrong)
+            for at in identity.terms
             if self.columns[at].distinct >= FEWEST_VALUES
         ]
 
@@ -134,7 +135,7 @@ class _Search:
             if len(terms) > 1:
                 yield terms
 
-    def _balance(self, terms: Terms) -> _Balance | None:
+    def _identity(self, terms: Terms) -> _Identity | None:
         places = list(terms)
         rows = np.flatnonzero(self.known[places].all(axis=0))
         if len(rows) < FEWEST_ROWS or len(terms) < 2:
@@ -142,19 +143,19 @@ class _Search:
         parts = self.values[places][:, rows] * np.array(list(terms.values()))[:, None]
         total = parts.sum(axis=0)
         constant = quantile(total, 0.5)
-        return _Balance(terms, rows, total - constant, constant, max(map(spread, parts)))
+        return _Identity(terms, rows, total - constant, constant, max(map(spread, parts)))
 
-    def _improved(self, terms: Terms) -> _Balance | None:
-        """Return the balance with the factors that it lacks, and without those that do nothing.
+    def _improved(self, terms: Terms) -> _Identity | None:
+        """Return the identity with the factors that it lacks, and without those that do nothing.
 
         A correction that is 1 in most rows is lost with the worst rows of a regression.
         """
-        balance = self._balance(terms)
-        if balance is None or spread(balance.errors) > 2 * _LOOSEST * balance.widest:
+        identity = self._identity(terms)
+        if identity is None or spread(identity.errors) > 2 * _LOOSEST * identity.widest:
             return None
-        within = sample_of(np.arange(len(balance.rows)))
-        values, errors = self.values[:, balance.rows[within]], balance.errors[within]
-        cap, terms = _LOOSEST * balance.widest, dict(terms)
+        within = sample_of(np.arange(len(identity.rows)))
+        values, errors = self.values[:, identity.rows[within]], identity.errors[within]
+        cap, terms = _LOOSEST * identity.widest, dict(terms)
         for _ in range(_MOST_PARTS):
             changes = [(at, -power) for at, power in terms.items()]
             if len(terms) <= _MOST_PARTS:
@@ -163,7 +164,7 @@ class _Search:
             places, powers = (list(part) for part in zip(*changes, strict=True))
             trials = errors + values[places] * np.array(powers)[:, None]
             trials -= np.sort(trials, axis=1)[:, [len(errors) // 2]]
-            # A term must earn its place, and keep it.
+            # A term is added only for a clear gain, and removed unless that is a clear loss.
             handicaps = [1 / 1.1 if at in terms else 1.3 for at in places]
             misfits = np.fmin(np.abs(trials), cap).mean(axis=1) * handicaps
             best = int(misfits.argmin())
@@ -172,43 +173,45 @@ class _Search:
             if not terms.pop(places[best], None):
                 terms[places[best]] = powers[best]
             errors = trials[best]
-        return balance if terms == balance.terms else self._balance(terms)
+        return identity if terms == identity.terms else self._identity(terms)
 
-    def _holds(self, balance: _Balance) -> bool:
-        if not self.is_product and len(balance.terms) < 3:
+    def _holds(self, identity: _Identity) -> bool:
+        if not self.is_product and len(identity.terms) < 3:
             return False  # one column plus a constant is a curve
-        allowed = self._rounding(balance) + self._slack(balance)
-        agrees = np.abs(balance.errors) <= np.minimum(allowed, _LOOSEST * balance.widest)
+        allowed = self._rounding(identity) + self._slack(identity)
+        agrees = np.abs(identity.errors) <= np.minimum(allowed, _LOOSEST * identity.widest)
         if agrees.mean() < HOLDS_IN:
             return False
         # Copies of a few cases, or columns that are mostly one value, agree with no relation.
-        values = self.values[list(balance.terms)][:, sample_of(balance.rows[agrees])]
+        values = self.values[list(identity.terms)][:, sample_of(identity.rows[agrees])]
         cases = len(set(map(tuple, values.T.tolist())))
         varied = sum(len(set(row)) >= FEWEST_VALUES for row in values.tolist())
         if len(values) == 2:
             return cases >= FEWEST_FOR_A_PAIR and varied == 2
         return cases >= FEWEST_ROWS + 2 * (len(values) - 3) and varied > 0
 
-    def _slack(self, balance: _Balance) -> float:
-        return _SLACK * (min(1.0, 2 * balance.widest) if self.is_product else balance.widest)
+    def _slack(self, identity: _Identity) -> float:
+        return _SLACK * (min(1.0, 2 * identity.widest) if self.is_product else identity.widest)
 
-    def _rounding(self, balance: _Balance) -> np.ndarray:
+    def _rounding(self, identity: _Identity) -> np.ndarray:
         """Return the greatest error that rounding can cause in each row."""
-        total = np.zeros(len(balance.rows))
-        for at, power in balance.terms.items():
+        total = np.zeros(len(identity.rows))
+        for at, power in identity.terms.items():
             column = self.columns[at]
             steps = column.steps / column.values if self.is_product else column.steps
-            total += abs(power) * steps[balance.rows] / 2
+            total += abs(power) * steps[identity.rows] / 2
         return total
 
-    def _solved(self, balance: _Balance, at: int, wrong: tuple[int, ...]) -> SolvedRelation:
-        column, own = self.columns[at], balance.terms[at]
-        powers = {part: -power / own for part, power in sorted(balance.terms.items()) if part != at}
+    def _solved(self, identity: _Identity, at: int, wrong: tuple[int, ...]) -> SolvedRelation:
+        column, own = self.columns[at], identity.terms[at]
+        powers = {
+            part: -power / own for part, power in sorted(identity.terms.items()) if part != at
+        }
         parts = [(self.columns[part], power) for part, power in powers.items()]
         total = np.array(list(powers.values())) @ self.values[list(powers)]
-        constant = balance.constant / own
-        doubt = max(spread(balance.errors) / 2, 1e-7 * balance.widest) / abs(own)
-        if abs(balance.constant) <= 2 * quantile(self._rounding(balance), 0.5) <= 2 * _SLACK:
+        constant = identity.constant / own
+        doubt = max(spread(identity.errors) / 2, 1e-7 * identity.widest) / abs(own)
+        if abs(identity.constant) <= 2 * quantile(self._rounding(identity), 0.5) <= 2 * _SLACK:
             constant = 0.0  # digits were cut off instead of rounded
         if self.is_product:
             constant = shortest(np.exp(constant), doubt * np.exp(constant))
@@ -217,24 +220,23 @@ class _Search:
             constant = shortest(constant, doubt)
             text, computed = _sum_text(constant, parts), constant + total
         # An index varies more than its parts, and is seldom divided by several of them.
-        width = spread(self.values[at, balance.rows] * own) / balance.widest
+        width = spread(self.values[at, identity.rows] * own) / identity.widest
         divisors = sum(power < 0 for power in powers.values())
         # The constant of a change of unit is longer than the formula gives it.
-        fitted = balance.constant / own + total
+        fitted = identity.constant / own + total
         results = (computed, np.exp(fitted) if self.is_product else fitted)
-        naturalness = max(map(column.looks_computed, results)) + width - max(divisors - 1, 0)
+        plausibility = max(map(column.looks_computed, results)) + width - max(divisors - 1, 0)
         if len(parts) > 1 and divisors and constant not in (0, 1, 100):
-            naturalness -= 0.5  # a ratio seldom has a constant
+            plausibility -= 0.5  # a ratio seldom has a constant
         names = tuple(part.name for part, _ in parts)
-        naturalness += any(column.name.startswith(name) for name in names)  # as CSR7.5 of CSR
+        plausibility += any(column.name.startswith(name) for name in names)  # as CSR7.5 of CSR
         signs = tuple(1 if power > 0 else -1 for _, power in parts)
-        return SolvedRelation(
-            Relation(column.name, names, text, wrong, signs, self.is_product), naturalness
-        )
+        relation = Relation(column.name, names, text, wrong, signs, self.is_product)
+        return SolvedRelation(relation, plausibility)
 
 
 def _eliminations(one: Terms, other: Terms) -> Iterator[Terms]:
-    """Yield the shorter balances that follow from these two when a column of both cancels."""
+    """Yield the shorter identities that follow from these two when a column of both cancels."""
     for shared in sorted(one.keys() & other.keys()):
         factor = one[shared] / other[shared]
         powers = {at: one.get(at, 0) - factor * other.get(at, 0) for at in one | other}
@@ -253,7 +255,7 @@ def _is_simple(terms: Terms) -> bool:
 
 
 def _key(terms: Terms) -> _Key:
-    """Return what is the same in every way of writing these terms."""
+    """Return a key that is equal for terms that differ only in their order or a common factor."""
     first = terms[min(terms)]
     return tuple((at, round(power / first, 6)) for at, power in sorted(terms.items()))
 

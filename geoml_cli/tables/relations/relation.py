@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from geoml_cli.tables import vocabulary
+from geoml_cli.tables.copies import last_place
 
 # Fewer different cases than this could agree by chance.
 FEWEST_ROWS = 12
@@ -39,10 +40,10 @@ class Relation:
 
 @dataclass(frozen=True)
 class SolvedRelation:
-    """A relation solved for one of its columns, and how much that one looks computed."""
+    """A relation solved for one of its columns, with a score of how computed that one looks."""
 
     relation: Relation
-    naturalness: float
+    plausibility: float
 
 
 class NumberColumn:
@@ -67,7 +68,10 @@ class NumberColumn:
 
     @cached_property
     def _unit(self) -> float:
-        """What the values are whole multiples of, where a change of unit hides their digits."""
+        """The factor of a past change of unit, such as 0.3048, or else 1.
+
+        Values that were rounded and then converted are whole multiples of it.
+        """
         sizes = np.unique(np.abs(self.values[sample_of(np.flatnonzero(~np.isnan(self.values)))]))
         gap = np.diff(sizes).min(initial=sizes[-1])
         for unit in (1e-6, *gap / np.arange(1, 11)):
@@ -85,12 +89,7 @@ class NumberColumn:
     @cached_property
     def _digits(self) -> np.ndarray:
         """The number of significant digits in each value, without zeros at its end."""
-        digits = np.full(len(self.values), float(_MOST_DIGITS))
-        mantissas = np.abs(self.values) / self._unit / 10**self._first_digit
-        for count in range(_MOST_DIGITS - 1, 0, -1):
-            scaled = mantissas * 10 ** (count - 1)
-            digits[np.abs(scaled - np.round(scaled)) < 1e-11 * scaled] = count
-        return digits
+        return self._first_digit + 1 - np.log10(last_place(self.values / self._unit)).round()
 
     @cached_property
     def steps(self) -> np.ndarray:
@@ -106,10 +105,10 @@ class NumberColumn:
         return steps
 
     def looks_computed(self, computed: np.ndarray) -> float:
-        """Return a score of the signs that this column, and no other, was the one computed.
+        """Score how likely it is that this column is the computed one of a relation.
 
-        A computed column equals the result to its last digit, and more digits make that less of
-        a coincidence. It takes more different values than its parts. Its name may tell as well.
+        A computed column equals the formula's result to its last digit, which counts for more if it
+        has many digits. It has more different values than its parts, and often an index's name.
         """
         known = ~np.isnan(self.values + computed)
         errors = np.abs(self.values - computed)[known]
@@ -126,7 +125,7 @@ def quantile(values: np.ndarray, share: float) -> float:
 
 
 def spread(values: np.ndarray) -> float:
-    """Return how far from their median most values lie."""
+    """Return the distance from the median within which 85% of the values lie."""
     return quantile(np.abs(values - quantile(values, 0.5)), HOLDS_IN)
 
 

@@ -66,8 +66,8 @@ def test_a_prediction_its_error_and_a_training_mark_are_left_out(init, blasts, r
     marks = ["训练集", "测试集"] if shape == "chinese" else ["Training", "Validation"]
     blasts["m"] = random.choice(marks, len(blasts))
     assert init(blasts).left_out == {
-        "p": "findings.left_out_prediction",
-        "e": "findings.left_out_prediction",
+        "p": "init.left_out_prediction",
+        "e": "init.left_out_prediction",
         "m": "init.bookkeeping",
     }
 
@@ -104,12 +104,12 @@ def test_a_running_sum_is_left_out_but_not_the_depth(init, blasts, random, shape
     step = pd.Series(0.5 if is_even else random.choice([0.5, 0.75, 1], len(blasts)), blasts.index)
     blasts["z"] = step.groupby(blasts.site).cumsum()
     blasts["t"] = (step * blasts.y).groupby(blasts.site).cumsum()
-    assert init(blasts).left_out == {"t": "findings.left_out_running_sum"}
+    assert init(blasts).left_out == {"t": "init.left_out_running_sum"}
 
 
 def test_a_running_sum_that_starts_again_at_unnamed_holes(init, blasts):
     blasts["t"] = blasts.y.groupby(blasts.index // 8).cumsum().round(2)
-    assert init(blasts).left_out == {"t": "findings.left_out_running_sum"}
+    assert init(blasts).left_out == {"t": "init.left_out_running_sum"}
 
 
 def test_a_sum_of_earlier_rows_and_widening_time_steps_stay(init, blasts, random):

@@ -261,6 +261,14 @@ def test_rows_with_a_wrong_index_are_named_whether_or_not_it_is_derived(init, ge
     assert found(listed, "wrong_index")[0]["rows"] == [5, 71]
 
 
+def test_init_warns_once_of_all_the_wrong_indices(init):
+    frame = stopes().assign(ratio=lambda f: (f.HR / f.Jn).round(3))
+    frame.loc[[4, 70], "N"] *= 3
+    frame.loc[[4, 90], "ratio"] *= 3
+    said = " ".join(init(frame)[1].split())
+    assert said.count("Warning") == 1 and "lines 6, 72, 92" in said
+
+
 def test_weaker_rock_is_worse_through_every_index(init):
     rng = np.random.default_rng(0)
     stress, strength, tensile = rng.uniform([10, 60, 4], [120, 220, 15], (150, 3)).round(1).T
