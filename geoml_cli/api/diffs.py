@@ -31,7 +31,7 @@ from geoml_cli.runs.pairs import (
     paired,
     without_repeats,
 )
-from geoml_cli.runs.read import holds_runs, run_folders, runs_of_sweep
+from geoml_cli.runs.read import holds_runs, locate_all, runs_of_sweep
 
 if TYPE_CHECKING:
     from geoml_cli.experiment.batch import Runner
@@ -124,10 +124,9 @@ def _of_one_sweep(runs: Sequence[NamedRun], sweep: Sequence[NamedRun]) -> list[N
 
 def _runs_meant_by(reference: PathLike, out: PathLike) -> list[NamedRun]:
     """Return the run that is named, or the newest run of each name in a folder or a sweep."""
-    if (kind := _kind_of(reference, out)) == "run":
+    if _kind_of(reference, out) == "run":
         return [named_run(open_stored(reference, out, allow_edits=True).folder)]
-    name = os.fspath(reference)
-    folders = run_folders(Path(name)) if kind == "folder" else runs_of_sweep(name, Path(out))
+    folders = locate_all(os.fspath(reference), Path(out))
     newest = newest_runs(folders)
     warn(hidden_runs(folders, newest))
     return newest

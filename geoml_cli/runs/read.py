@@ -75,9 +75,9 @@ def open_run(reference: str, out: Path, allow_edits: bool = False) -> RunFolder:
 def holds_runs(reference: str) -> bool:
     """Tell whether a reference is the path of a folder of runs, and not of one run or a name."""
     path = Path(reference)
-    return (
-        reference not in _FROM_THE_END and not _is_run(path.resolve()) and bool(run_folders(path))
-    )
+    # Not `_is_run`, since users may save a predictions.csv of their own beside their runs.
+    is_one = reference in _FROM_THE_END or (path / "metrics.json").exists()
+    return not is_one and bool(run_folders(path))
 
 
 def name_after_time(folder: Path) -> str | None:
@@ -138,7 +138,7 @@ def open_runs(references: Sequence[str], out: Path) -> list[RunFolder]:
 
     A run with digests has each file checked only when it is used, as there may be a thousand.
     """
-    found = (folder for reference in references for folder in _locate_all(reference, out))
+    found = (folder for reference in references for folder in locate_all(reference, out))
     runs = [open_folder(folder) for folder in {path.resolve(): path for path in found}.values()]
     for run in runs:
         _ = run.metrics
@@ -149,7 +149,8 @@ def open_runs(references: Sequence[str], out: Path) -> list[RunFolder]:
     return sorted(runs, key=lambda run: str(run.provenance.get("started")))
 
 
-def _locate_all(reference: str, out: Path) -> list[Path]:
+def locate_all(reference: str, out: Path) -> list[Path]:
+    """Return the runs in a folder of runs, those of a sweep, or else the one that is named."""
     path = Path(reference)
     if holds_runs(reference):
         return run_folders(path)

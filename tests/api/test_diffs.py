@@ -56,6 +56,12 @@ def study(original, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(original, tmp_path / "study"))
 
 
+def test_answers_saved_beside_the_runs_do_not_make_their_folder_a_run():
+    api.open_run().predict("table.csv", output="runs/predictions.csv")
+    assert api.diff("reference", "runs")["agree"]
+    assert len(api.compare().runs) == len(api.compare("reference").runs)
+
+
 def test_the_newest_run_of_each_name_is_compared(geoml):
     assert geoml("diff", "reference", "runs").code == 0
     edit_cell()
