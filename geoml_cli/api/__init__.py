@@ -7,10 +7,9 @@ import are imported inside the functions that need them, so that quick commands 
 
 from geoml_cli.api.comparison import RunComparison, compare
 from geoml_cli.api.diffs import accept, diff, rerun
-from geoml_cli.api.reference import config_schema, list_models
 from geoml_cli.api.runs import Run, list_runs, open_run
 from geoml_cli.api.studies import Batch, audit, check, run, run_batch
-from geoml_cli.api.tables import fetch_dataset, init, list_datasets
+from geoml_cli.api.tables import config_schema, fetch_dataset, init, list_datasets, list_models
 
 __all__ = [
     "Batch",

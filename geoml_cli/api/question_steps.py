@@ -166,17 +166,6 @@ def check_numbers(nearest: int = 0, draws: int = 0, **numbers: Any) -> None:
         check_type(number, f"--{name}", Real)
 
 
-def name_model(fitted: StoredModel, asked: str | None) -> None:
-    """Say which model answers, and why that one if none was `asked` for. Add any local findings."""
-    if asked or len(fitted.run.metrics["models"]) == 1:
-        LOGGER.info(Message("queries.model", name=fitted.name))
-    elif fitted.recipe.decision.guards_hazard:
-        LOGGER.info(Message("queries.best_guarding_model", name=fitted.name))
-    else:
-        LOGGER.info(Message("queries.best_model", name=fitted.name))
-    tell_local_findings(fitted)
-
-
 def tell_local_findings(fitted: StoredModel) -> None:
     """Say what any local cases showed."""
     from geoml_cli.queries.local_findings import local_record
@@ -196,7 +185,13 @@ def remarks_on(
     """Log the model's name, hints and warnings: after one case's answer, but before a table."""
 
     def tell() -> None:
-        name_model(fitted, asked)
+        if asked or len(fitted.run.metrics["models"]) == 1:
+            LOGGER.info(Message("queries.model", name=fitted.name))
+        elif fitted.recipe.decision.guards_hazard:
+            LOGGER.info(Message("queries.best_guarding_model", name=fitted.name))
+        else:
+            LOGGER.info(Message("queries.best_model", name=fitted.name))
+        tell_local_findings(fitted)
         for hint in hints:
             LOGGER.info(hint)
         warn(warnings)
@@ -246,10 +241,7 @@ def checked_outputs(
 
 
 def draw(
-    predictor: Predictor,
-    plot: Callable[[pd.DataFrame], Plot],
-    path: Path,
-    progress: Progress,
+    predictor: Predictor, plot: Callable[[pd.DataFrame], Plot], path: Path, progress: Progress
 ) -> None:
     """Draw the answers into a file, in the run's language."""
     from geoml_cli.queries.answer_files import save_figure

@@ -49,7 +49,7 @@ def run_lines(run: RunFolder, details: bool = False) -> Iterator[str]:
 def _score_lines(metrics: MetricsRecord) -> list[str]:
     """Return every headline score with its interval, and the first on the training rows."""
     shown = results.headlines(metrics)
-    columns = [_score_column(metrics, metric, has_ends=True) for metric in shown]
+    columns = [_score_cells(metrics, metric, has_ends=True) for metric in shown]
     cell = _rounding(metrics, shown[0])
     trained = [cell(model["train"].get(shown[0])) for model in metrics["models"].values()]
     heading = Message("results.train_metric", metric=metric_label(shown[0]))
@@ -62,10 +62,10 @@ def _narrow_score_lines(metrics: MetricsRecord) -> list[str]:
     others = [metric for metric in results.headlines(metrics) if metric != ranking]
     # What bears on safety is the last to go.
     others.sort(key=lambda metric: metric not in ("under_predicted", "mean_cost"))
-    heading, *scores = _score_column(metrics, ranking, has_ends=True)
+    heading, *scores = _score_cells(metrics, ranking, has_ends=True)
     columns = [[Message("results.with_interval", metric=heading), *scores]]
     for metric in others:
-        column = _score_column(metrics, metric, has_ends=False)
+        column = _score_cells(metrics, metric)
         widest = (max(map(width_of, cells)) + 2 for cells in (metrics["models"], *columns, column))
         if sum(widest) <= USUAL_WIDTH:
             columns.append(column)
@@ -83,8 +83,8 @@ def _rounding(metrics: MetricsRecord, metric: str) -> Callable[[Any], str]:
     return results.score_format(best["test"].get(metric), best["intervals"].get(metric))
 
 
-def _score_column(metrics: MetricsRecord, metric: str, has_ends: bool) -> list[str]:
-    """Return a heading and each model's score."""
+def _score_cells(metrics: MetricsRecord, metric: str, has_ends: bool = False) -> list[str]:
+    """Return a metric's name, and then each model's score."""
     cell, cells = _rounding(metrics, metric), [metric_label(metric)]
     for model in metrics["models"].values():
         ends = model["intervals"].get(metric) if has_ends else None
@@ -150,14 +150,9 @@ def _table(table: TextTable) -> list[str]:
 
 
 def _all_scores(metrics: MetricsRecord) -> TextTable:
-    """Tabulate every test metric of every model."""
-    scores = [model["test"] for model in metrics["models"].values()]
-    names = dict.fromkeys(name for found in scores for name in found if name != "per_class")
-    rows = [
-        [metric_label(name), *map(_rounding(metrics, name), (found.get(name) for found in scores))]
-        for name in names
-    ]
-    return TextTable([Message("results.metrics_test"), *metrics["models"]], rows)
+    """Tabulate every test metric of every model, rounded as the main table is."""
+    header, rows = results.all_metrics(metrics)
+    return TextTable(header, [_score_cells(metrics, metric) for metric, *_ in rows])
 
 
 def _sites(metrics: MetricsRecord) -> TextTable:
@@ -178,17 +173,16 @@ def _sites(metrics: MetricsRecord) -> TextTable:
 def _constants(metrics: MetricsRecord) -> TextTable:
     """Tabulate the fitted constants, each rounded to what its interval supports."""
     header, rows = results.constants(metrics)
-    return TextTable(header, [_rounded_constant(metrics, *row) for row in rows])
-
-
-def _rounded_constant(metrics: MetricsRecord, name: str, constant: str, *cells: str) -> list[str]:
-    model = metrics["models"][name]
-    value = (model.get("constants") or {})[constant]
-    ends = (model.get("constant_intervals") or {}).get(constant)
-    if value is None or not ends or None in ends:
-        return [name, constant, *cells]
-    estimate, low, high = rounded_with_ends(value, *ends)
-    return [name, constant, estimate, f"[{low}, {high}]"]
+    shown = []
+    for name, constant, *cells in rows:
+        model = metrics["models"][name]
+        value = model["constants"][constant]
+        ends = (model.get("constant_intervals") or {}).get(constant)
+        if value is not None and ends and None not in ends:
+            estimate, low, high = rounded_with_ends(value, *ends)
+            cells = [estimate, f"[{low}, {high}]"]
+        shown.append([name, constant, *cells])
+    return TextTable(header, shown)
 
 
 def next_lines(finished: PathLike, out: Path | None) -> list[str]:

@@ -1,12 +1,15 @@
-"""Getting a table and a first config for it: the commands `init` and `data`."""
+"""The commands that help to start a study: `init`, `data`, `models` and `schema`."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from geoml_cli.api.arguments import Overrides, PathLike, as_path
 from geoml_cli.api.configs import override_texts
 from geoml_cli.errors import InputError
 from geoml_cli.messages import option
+
+if TYPE_CHECKING:
+    from geoml_cli.config.reference import Parts
 
 
 class NewStudy(NamedTuple):
@@ -102,3 +105,40 @@ def fetch_dataset(name: str) -> Path:
     from geoml_cli.tables import catalogue
 
     return catalogue.fetch(str(name), key=option("NAME", python="name"))
+
+
+def list_models() -> "Parts":
+    """Describe the models, tuners and metrics that a config can name.
+
+    Returns
+    -------
+    dict
+        What `geoml models --json` prints: `models` and `tuners` by name, each with its `summary`
+        and `keys`, and the list `metrics`.
+
+    Examples
+    --------
+    >>> "random_forest" in geoml.list_models()["models"]
+    True
+    """
+    from geoml_cli.config.reference import catalogue_of_parts
+
+    return catalogue_of_parts()
+
+
+def config_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a config, for editors and validators.
+
+    Returns
+    -------
+    dict
+        What `geoml schema` prints.
+
+    Examples
+    --------
+    >>> geoml.config_schema()["then"]["required"]
+    ['data', 'models']
+    """
+    from geoml_cli.config.reference import json_schema
+
+    return json_schema()

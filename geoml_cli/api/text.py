@@ -46,16 +46,16 @@ def list_lines(runs: Sequence[Mapping[str, Any]]) -> list[str]:
             continue
         passed = [gate["passed"] for gate in metrics["gates"]]
         gates = Message("cli.gates_passed" if all(passed) else "cli.gates_missed") if passed else ""
-        rows.append([*start, *_score_cells(metrics, metrics["comparison"]["best"]), gates])
+        rows.append([*start, *_score_cells(metrics), gates])
     last = _headings("rows", "best_model", "test_score", "gates")
     if not any(row[-1] for row in rows):
         last, rows = last[:-1], [row[:-1] for row in rows]
     return table_lines([*_headings("run"), *keys, *last], rows)
 
 
-def _score_cells(metrics: MetricsRecord, model: str) -> list[str]:
-    """Return cells for a table of runs: the rows, a model and its score."""
-    metric = metrics["comparison"]["metric"]
+def _score_cells(metrics: MetricsRecord) -> list[str]:
+    """Return cells for a table of runs: the number of rows, the best model and its score."""
+    model, metric = metrics["comparison"]["best"], metrics["comparison"]["metric"]
     rows = str(metrics["rows"])
     if metrics["synthetic"]:
         rows = Message("results.synthetic_rows", rows=metrics["rows"])
@@ -73,7 +73,7 @@ def batch_lines(outcomes: Sequence[Outcome]) -> Iterator[str]:
     for outcome in outcomes:
         if outcome.exit_code or not outcome.swept:
             metrics = outcome.run.metrics if outcome.run else None
-            cells = _score_cells(metrics, metrics["comparison"]["best"]) if metrics else [""] * 3
+            cells = _score_cells(metrics) if metrics else [""] * 3
             rows.append([outcome.name, outcome.status, *cells])
     if rows:
         yield from table_lines(_headings("run", "status", "rows", "best_model", "test_score"), rows)
@@ -134,9 +134,8 @@ def _dropped_lines(dropped: list[dict[str, Any]]) -> Iterator[Message]:
         groups.setdefault((row["file"], row["reason"].code), []).append(row)
     for (file, _), rows in groups.items():
         if len(rows) == 1:
-            yield Message(
-                "tables.check_dropped_from" if file else "tables.check_dropped", **rows[0]
-            )
+            code = "tables.check_dropped_from" if file else "tables.check_dropped"
+            yield Message(code, **rows[0])
             continue
         lines = spell_lines([row["line"] for row in rows])
         if file:
@@ -160,20 +159,14 @@ def audit_lines(found: Mapping[str, Any]) -> Iterator[str]:
                 rounded(value, step, like=sound)
                 for value in (row["score"], min(row["per_seed"]), max(row["per_seed"]))
             )
-            gaps = (
-                [_signed(rounded(row[gap], step, like=sound)) for gap in AUDIT_GAPS]
-                if key != "sound"
-                else ["", ""]
-            )
+            gaps = ["", ""]
+            if key != "sound":
+                gaps = [_signed(rounded(row[gap], step, like=sound)) for gap in AUDIT_GAPS]
             spread = Message("cli.audit_range", low=low, high=high)
             rows.append([name, row["title"], score, spread, *gaps])
     seeds = Message("cli.audit_seeds", seeds=found["seeds"])
-    header = [
-        *_headings("model", "protocol"),
-        metric_label(found["metric"]),
-        seeds,
-        *_headings(*AUDIT_GAPS),
-    ]
+    metric = metric_label(found["metric"])
+    header = [*_headings("model", "protocol"), metric, seeds, *_headings(*AUDIT_GAPS)]
     grouped = "ignoring_groups" in tried
     copied = {"splitting_copies", "oversampling_first"} <= tried
     shown = len(header) if grouped or copied else len(header) - 1

@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from geoml_cli import __version__
-from geoml_cli.cli import design, diffs, predict, reference, run, runs, tables
+from geoml_cli.cli import design, diffs, predict, run, runs, tables
 from geoml_cli.cli.console import open_streams, showing_log, tell
 from geoml_cli.cli.language import run_translated, system_language, take_language
 from geoml_cli.errors import describe_failure
@@ -32,7 +32,7 @@ TASKS: dict[str, list[Any]] = {
     "ask": [predict.predict, design.solve, design.chart, predict.explain, predict.verify],
     "share": [runs.list_runs, runs.show, runs.report, design.export, runs.pack],
     "compare": [runs.compare, diffs.diff, diffs.rerun, diffs.accept],
-    "look_up": [reference.models, reference.schema],
+    "look_up": [tables.models, tables.schema],
 }
 
 

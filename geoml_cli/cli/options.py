@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -47,6 +47,10 @@ def pairs(
     return found
 
 
+def _set_option(metavar: str, meaning: str) -> Any:
+    return typer.Option("--set", metavar=metavar, help=meaning, callback=settings)
+
+
 def settings(texts: list[str] | None) -> list[str]:
     """Return the values of --set, with ASCII for a wide equals sign and a list's wide commas."""
     return [_setting(text) for text in texts or []]
@@ -65,13 +69,7 @@ ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML confi
 RunName = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the runs.")]
 Overrides = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="KEY=VALUE",
-        callback=settings,
-        help="Set a dotted key to a YAML value; repeatable.",
-    ),
+    list[str] | None, _set_option("KEY=VALUE", "Set a dotted key to a YAML value; repeatable.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
@@ -116,11 +114,8 @@ OutputFile = Annotated[
 ]
 ReadingKeys = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="data.KEY=VALUE",
-        callback=settings,
-        help="A reading key for TABLE, such as data.sheet. For --local: local.sheet.",
+    _set_option(
+        "data.KEY=VALUE", "A reading key for TABLE, such as data.sheet. For --local: local.sheet."
     ),
 ]
 Local = Annotated[
@@ -132,12 +127,7 @@ Site = Annotated[
 ]
 LocalReadingKeys = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="local.KEY=VALUE",
-        callback=settings,
-        help="A reading key for --local, such as local.sheet.",
-    ),
+    _set_option("local.KEY=VALUE", "A reading key for --local, such as local.sheet."),
 ]
 Fractiles = Annotated[
     list[float] | None,

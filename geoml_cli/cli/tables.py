@@ -1,11 +1,11 @@
-"""`geoml init`, `check` and `data`: the commands that come before a run."""
+"""`geoml init`, `check`, `models`, `schema` and `data`: the commands that come before a run."""
 
 from typing import Annotated
 
 import typer
 
 from geoml_cli import api
-from geoml_cli.api.text import check_lines
+from geoml_cli.api.text import check_lines, model_lines
 from geoml_cli.cli import options as opt
 from geoml_cli.cli.console import say, say_json, tell
 from geoml_cli.messages import Message
@@ -40,6 +40,19 @@ def check(
             say_json(found)
     else:
         say(*check_lines(runs))
+
+
+def models(as_json: opt.Json = False) -> None:
+    """List the models, tuners and metrics with their parameters."""
+    if as_json:
+        say_json(api.list_models())
+    else:
+        say(*model_lines(api.list_models()))
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, for editors and validators."""
+    say_json(api.config_schema(), indent=2)
 
 
 @app.command("list")
