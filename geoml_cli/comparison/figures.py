@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geoml_cli.comparison.lines import Line, Result
+from geoml_cli.comparison.ranking import Ranking
 from geoml_cli.comparison.text import Wording
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.messages import Message, translated
@@ -23,13 +24,9 @@ MOST_DOTS, LONGEST_NAME = 30, 80
 
 
 def galleries(wording: Wording) -> list[Gallery]:
-    curves = convergence(wording)
-    return [
-        _boxes(wording, "test"),
-        _boxes(wording, "train"),
-        _convergence(wording, curves, "iteration"),
-        _convergence(wording, curves, "evaluation"),
-    ]
+    curves = _mean_progress(wording.ranking)
+    by_step = [_convergence(wording, curves, step) for step in ("iteration", "evaluation")]
+    return [_boxes(wording, "test"), _boxes(wording, "train"), *by_step]
 
 
 def _boxes(wording: Wording, role: Role) -> Gallery:
@@ -70,14 +67,13 @@ def _draw_boxes(
     panel.set_y_names([wording.name(line) for line in lines], LONGEST_NAME)
 
 
-def convergence(wording: Wording) -> dict[Line, pd.DataFrame]:
+def _mean_progress(ranking: Ranking) -> dict[Line, pd.DataFrame]:
     """Return the progress of each model's best searches, as a mean over their seeds.
 
     Each has a row for each `evaluation`, with the best inner `score` so far, and the `iteration`
     if the tuner has any.
     """
-    ranking, found = wording.ranking, {}
-    ranked = [ranking.lines[at] for at in ranking.order]
+    ranked, found = [ranking.lines[at] for at in ranking.order], {}
     # The order of a grid, and of kcv's attempts, says nothing of their progress.
     searches = [x for x in ranked if x.setting["tune.method"] not in (None, "grid", "kcv")]
     for model in ranking.group.by_model:
@@ -139,9 +135,8 @@ def _convergence(wording: Wording, curves: dict[Line, pd.DataFrame], step: str) 
     for (title, metric, grade), named in panels.items():
         y = wording.results.metric_label(metric, "figures.inner_metric")
         if grade:
-            y = Message(
-                "figures.metric_of_class", metric=y, name=wording.results.labels.grade(grade)
-            )
+            name = wording.results.labels.grade(grade)
+            y = Message("figures.metric_of_class", metric=y, name=name)
         plots.append(Plot(f"{stem} {title}", title, partial(draw, named), x, y, note=note))
     caption = Message(f"compare.curves_by_{step}", scope=Message("figures.inner_scores"))
     return Gallery(Message(f"compare.convergence_by_{step}"), caption, plots, stem)
@@ -153,11 +148,8 @@ def _styles(names: dict[Line, str]) -> dict[str, dict[str, Any]]:
     for line, name in names.items():
         by_tuner.setdefault(line.setting["tune.method"], {})[name] = None
     if len(by_tuner) > 1 and max(map(len, by_tuner.values())) <= len(colours.DASHES):
-        places = {
-            name: (tuner, rest)
-            for tuner, part in enumerate(by_tuner.values())
-            for rest, name in enumerate(part)
-        }
+        tuners = enumerate(by_tuner.values())
+        places = {name: (at, rest) for at, part in tuners for rest, name in enumerate(part)}
     else:
         places = {name: (at, at) for at, name in enumerate(dict.fromkeys(names.values()))}
     return {

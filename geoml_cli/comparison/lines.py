@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ class Result:
 
     run: RunFolder
     model: str
-    # Those that bear on this model.
+    # The seeds that bear on this model.
     seeds: Setting
     # Equal for runs with the same training and test rows.
     splits: str
@@ -82,7 +82,7 @@ class Line:
 
     @property
     def protocol(self) -> Setting:
-        """The keys that say how it was tested. Other values answer another question."""
+        """The keys that say how it was tested. Lines are ranked only if these agree."""
         keys = ["data.group", *(key for key in self.setting if key.startswith("split."))]
         return {key: self.setting[key] for key in keys if key != "split.repeats"}
 
@@ -130,7 +130,7 @@ def setting_keys(lines: Sequence[Line]) -> list[str]:
 
 
 class Gathering:
-    """Reads runs one by one. Of two runs with one setting and seed, the later one counts."""
+    """Sorts runs into lines and groups. Of two with one setting and seed, the later counts."""
 
     def __init__(self, runs: Sequence[RunFolder]) -> None:
         self.warnings: list[str] = []
@@ -171,7 +171,7 @@ class Gathering:
     def _config_of(self, run: RunFolder) -> tuple[Config, dict[str, Setting]]:
         """Return a run's config, and each model's setting with the defaults that it lacks."""
         stored = without_seeds(run.config) | {"name": "", "sweep": {}}
-        # The order of the models is kept.
+        # Unlike `identity`, `repr` keeps the order of the models.
         key = repr(stored)
         if key not in self._settings:
             config = RunResults(run).config
@@ -196,19 +196,13 @@ class Gathering:
             key = line.table, identity(line.protocol), line.test_sets
             found.setdefault(key, []).append(line)
         groups = [Group(_in_order(lines)) for lines in found.values()]
-        for number, group in enumerate(groups[1:], 2):
-            likeness = [_likeness(group.lines[0], other.lines[0]) for other in groups[: number - 1]]
-            at = likeness.index(max(likeness))
-            self.warnings.append(
-                Message(
-                    "compare.not_ranked_together",
-                    group=number,
-                    runs=_names(group.runs),
-                    other=at + 1,
-                    other_runs=_names(groups[at].runs),
-                    reason=self._reason(group.lines[0], groups[at].lines[0]),
-                )
-            )
+        for at, group in enumerate(groups[1:], 1):
+            # The warning sets a group against the earlier one that is most like it.
+            other = max(groups[:at], key=partial(_likeness, group))
+            reason = self._reason(group.lines[0], other.lines[0])
+            own = {"group": at + 1, "runs": _names(group.runs), "reason": reason}
+            theirs = {"other": groups.index(other) + 1, "other_runs": _names(other.runs)}
+            self.warnings.append(Message("compare.not_ranked_together", **own, **theirs))
         return groups
 
     def _reason(self, line: Line, other: Line) -> str:
@@ -244,8 +238,8 @@ def _in_order(lines: Sequence[Line]) -> list[Line]:
     return sorted(lines, key=places)
 
 
-def _likeness(line: Line, other: Line) -> tuple[bool, ...]:
-    """Tell how alike two lines are, so that a group is set against the one nearest to it."""
+def _likeness(group: Group, earlier: Group) -> tuple[bool, ...]:
+    line, other = group.lines[0], earlier.lines[0]
     same_target = line.run.data["target"] == other.run.data["target"]
     return same_target, line.table == other.table, line.protocol == other.protocol
 
@@ -257,10 +251,8 @@ def _names(runs: Sequence[RunFolder]) -> str:
 def _agree(first: Result, second: Result) -> bool:
     """Tell whether two results have the same test scores, but for rounding."""
     own, other = first.record["test"], second.record["test"]
-    pairs = [(own.get(metric), other.get(metric)) for metric in METRICS]
-    return all(
-        math.isclose(a, b, rel_tol=1e-6) for a, b in pairs if a is not None and b is not None
-    )
+    shared = [name for name in METRICS if None not in (own.get(name), other.get(name))]
+    return all(math.isclose(own[name], other[name], rel_tol=1e-6) for name in shared)
 
 
 def _digest(run: RunFolder, name: str) -> str:

@@ -17,6 +17,7 @@ from geoml_cli.comparison.lines import Group, Line
 from geoml_cli.evaluation.metrics import Metric
 from geoml_cli.evaluation.outcomes import Outcomes
 from geoml_cli.evaluation.summary import LEVEL, Estimate, Jackknife, holm
+from geoml_cli.report.results import RunResults
 from geoml_cli.runs.files import guard
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.stored_table import read_table
@@ -29,7 +30,7 @@ MOST_FOR_ALL = 50
 class Tested(NamedTuple):
     """One seed's test predictions in one repeat."""
 
-    # In the table.
+    # The positions of the tested rows in the table.
     positions: np.ndarray
     outcomes: Outcomes
 
@@ -86,9 +87,8 @@ def against_best(
     # The best was picked after the fact, so every pair that might have been shown counts.
     p_values = [pair.p_value if pair else 1.0 for pair in found]
     adjusted = holm(p_values, untested=math.comb(count, 2) - len(found))
-    return [
-        pair and pair._replace(p_value=adjusted[at]) for at, pair in enumerate(found[: count - 1])
-    ]
+    of_best = zip(found[: count - 1], adjusted, strict=False)
+    return [pair and pair._replace(p_value=p_value) for pair, p_value in of_best]
 
 
 def _mean_over_seeds(
@@ -96,7 +96,7 @@ def _mean_over_seeds(
 ) -> tuple[Estimate, float]:
     """Return a line's mean estimate over its seeds, and the standard error that they add to it.
 
-    A split with fewer seeds than the others goes round its own again.
+    A split with fewer seeds than the others uses its seeds again, in turn.
     """
     estimates = [
         jackknife.estimate(metric, [seeds[at % len(seeds)].outcomes for seeds in splits])
@@ -126,8 +126,9 @@ def differences(group: Group, ranked: Sequence[Line], metric: Metric) -> dict[Li
                 found.setdefault((result.splits, repeat), []).append(tested)
         return found
 
-    folds, seed = run.metrics["split"]["folds"], Seeds(run.config["seed"]).of("intervals")
-    found = against_best(metric, list(map(by_split, ranked)), blocks, folds, seed)
+    folds, seed = run.metrics["split"]["folds"], RunResults(run).config.split_seed
+    lines = list(map(by_split, ranked))
+    found = against_best(metric, lines, blocks, folds, Seeds(seed).of("intervals"))
     return {line: pair for line, pair in zip(ranked[1:], found, strict=True) if pair}
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,12 +32,10 @@ class Ranking:
     """The scores, rank scores and paired tests of one group. Arrays follow `group.lines`."""
 
     def __init__(self, group: Group, shown: Sequence[str], ranks_by: str | None) -> None:
-        """Metrics that the group lacks are passed over, since groups may differ in their task."""
+        """Ignore any metric that the group lacks, since groups may differ in their task."""
         self.group, self.lines = group, group.lines
         self.metrics = _shared_metrics(group.lines)
-        self.pooled = {
-            (role, name): _pooled(self.lines, role, name) for role in ROLES for name in self.metrics
-        }
+        self.pooled = {key: _pooled(self.lines, *key) for key in product(ROLES, self.metrics)}
         # Where the runs chose differently, the commonest choice ranks them.
         choices = Counter(run.metrics["comparison"]["metric"] for run in group.runs)
         usual = headlines(group.runs[-1].metrics)
@@ -95,9 +94,7 @@ def _shared_metrics(lines: Sequence[Line]) -> dict[str, Metric]:
     known, costs = dict(METRICS), [line.run.config["decision"]["costs"] for line in lines]
     if costs[0] and len(set(map(identity, costs))) == 1:
         known["mean_cost"] = cost_metric(costs[0])
-    return {
-        name: metric for name, metric in known.items() if all(name in found for found in records)
-    }
+    return {name: known[name] for name in known if all(name in found for found in records)}
 
 
 def _pooled(lines: Sequence[Line], role: Role, metric: str) -> Pooled:
@@ -109,7 +106,7 @@ def _pooled(lines: Sequence[Line], role: Role, metric: str) -> Pooled:
 def summary_frame(rankings: Sequence[Ranking]) -> pd.DataFrame:
     """Return summary.csv: a line for each model and setting, each group's best first."""
     rows = []
-    for ranking, at, start in _starts(rankings):
+    for ranking, at, start in _named_lines(rankings):
         line = ranking.lines[at]
         row = start | {"runs": len(line.results)}
         for role in reversed(ROLES):
@@ -124,7 +121,7 @@ def summary_frame(rankings: Sequence[Ranking]) -> pd.DataFrame:
 def runs_frame(rankings: Sequence[Ranking]) -> pd.DataFrame:
     """Return runs.csv: a line for each result that was counted, with its seeds and parameters."""
     seeds, scores, chosen = [], [], []
-    for ranking, at, start in _starts(rankings):
+    for ranking, at, start in _named_lines(rankings):
         for result in ranking.lines[at].results:
             record, tuning = result.record, result.record["tuning"]
             seeds.append({"run": result.run.folder.resolve().name} | start | result.seeds)
@@ -139,13 +136,13 @@ def pairs_frame(rankings: Sequence[Ranking]) -> pd.DataFrame:
     """Return pairs.csv: a line for each model and setting that was tested against the best."""
     rows, columns = [], ["metric", "difference", "low", "high", "p_value", "within_noise"]
     start: dict[str, Any] = {}
-    for ranking, at, start in _starts(rankings):
+    for ranking, at, start in _named_lines(rankings):
         if pair := ranking.differences.get(ranking.lines[at]):
             rows.append([*start.values(), ranking.metric.name, *pair, pair.within_noise])
     return _frame(rows, [*start, *columns])
 
 
-def _starts(rankings: Sequence[Ranking]) -> Iterator[tuple[Ranking, int, dict[str, Any]]]:
+def _named_lines(rankings: Sequence[Ranking]) -> Iterator[tuple[Ranking, int, dict[str, Any]]]:
     """Yield each line's ranking, its place there, and the cells that name it, best first."""
     keys = setting_keys([line for ranking in rankings for line in ranking.lines])
     keys = list(dict.fromkeys([*keys, *(key for each in rankings for key in each.group.keys)]))

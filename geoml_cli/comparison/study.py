@@ -47,13 +47,12 @@ class ComparedRuns:
     def __init__(
         self, runs: Sequence[RunFolder], changes: Mapping[str, Any], rank_by: str | None
     ) -> None:
-        """`changes` replace the keys under `report` of the newest run. Labels and formats add."""
+        """`changes` override the newest run's `report` keys, but add to labels and formats."""
         gathering = Gathering(runs)
         self.runs, self.warnings = runs, gathering.warnings
         self.settings = _settings(runs, changes)
-        self.rankings = [
-            ranking.Ranking(group, self.settings.metrics, rank_by) for group in gathering.groups
-        ]
+        shown = self.settings.metrics
+        self.rankings = [ranking.Ranking(group, shown, rank_by) for group in gathering.groups]
         self.synthetic = any(run.metrics["synthetic"] for run in runs)
         known = dict.fromkeys(name for each in self.rankings for name in each.metrics)
         for name in [*changes.get("metrics", ()), *([] if rank_by is None else [rank_by])]:
@@ -68,7 +67,7 @@ class ComparedRuns:
                 check_distinct_labels(self.settings.labels, "model", each.group.by_model)
 
     def parts(self) -> list[Part]:
-        """Word each group."""
+        """Return each group with its heading, worded in the language in use."""
         wordings = [Wording(each, self.settings) for each in self.rankings]
         if len(wordings) == 1:
             return [Part("", wordings[0].heading, wordings[0])]
@@ -79,13 +78,13 @@ class ComparedRuns:
 
     @property
     def refusal(self) -> list[str]:
-        """Say that there is no one ranking, if the runs fall into several groups."""
+        """The notice that there is no single ranking, if the runs fall into several groups."""
         count = len(self.rankings)
         return [Message("compare.several_groups", count=count)] if count > 1 else []
 
     @property
     def counts(self) -> str:
-        """Say how many runs were given, and how many of them count."""
+        """A sentence on how many runs were given, and how many of them count."""
         counted = len({run for each in self.rankings for run in each.group.runs})
         lines = sum(len(each.lines) for each in self.rankings)
         found = Message("compare.counts", runs=counted, lines=lines)
@@ -107,9 +106,8 @@ class ComparedRuns:
         with speaking(self.settings.language):
             parts = self.parts()
             galleries = list(chain(*map(_galleries, parts)))
-            whole, panels = (
-                figure_files(galleries, self.settings.widths, apart) for apart in (False, True)
-            )
+            whole = figure_files(galleries, self.settings.widths, False)
+            panels = figure_files(galleries, self.settings.widths, True)
             if plots := whole.get(name) or panels.get(name):
                 return as_figure(plots, _words(parts, plots), self.synthetic, self.settings)
         raise InputError("compare.no_figure", name=name, hint=suggestion(name, whole))

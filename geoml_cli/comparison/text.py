@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -55,12 +55,10 @@ class Wording:
         """Everything that a label can rename."""
         lines, data = self.ranking.lines, self.run.data
         features = (name for line in lines for name in line.setting.get("features", ()))
-        kinds: dict[str, Any] = {
-            "model": self.ranking.group.by_model,
-            "column": [data["target"], *features],
-        }
-        kinds["grade"] = data["classes"]
-        names = [f"{start}{n}" for k, of in kinds.items() for n in of for start in ("", f"{k}.")]
+        columns, models = [data["target"], *features], self.ranking.group.by_model
+        names: list[str] = []
+        for kind, own in {"model": models, "column": columns, "grade": data["classes"]}.items():
+            names += [start + name for name in own for start in ("", f"{kind}.")]
         values = [printed(line.setting.get(key)) for line in lines for key in self.keys]
         return [*names, *self.keys, *values, *filter(None, [data["group"]])]
 
@@ -123,7 +121,7 @@ class Wording:
 
     @property
     def heading(self) -> str:
-        """Say what was predicted, and how it was tested."""
+        """What was predicted, and how it was tested."""
         target = self.results.label(self.run.data["target"])
         tested = protocol(self.run.metrics)
         if len({result.splits for line in self.ranking.lines for result in line.results}) > 1:
@@ -132,14 +130,14 @@ class Wording:
 
     @property
     def notes(self) -> list[str]:
-        """What must stay with every table of scores."""
+        """The notes that go under every table of scores."""
         synthetic = any(run.metrics["synthetic"] for run in self.ranking.group.runs)
         scope = site_scope(self.run, self.results.labels.column)
         return [note for note in (scope, synthetic and SYNTHETIC) if note]
 
     @property
     def pooling(self) -> list[str]:
-        """Say what ± means, if any line has it."""
+        """The note on what ± means, if any line has several runs."""
         is_pooled = any(len(line.results) > 1 for line in self.ranking.lines)
         return [Message("compare.pooling")] if is_pooled else []
 
@@ -164,16 +162,17 @@ class Wording:
         untested = others - len(pairs)
         return [lead, *([Message("compare.unpaired", count=untested)] if untested else [])]
 
-    def _table(
-        self, places: Sequence[int], header: Sequence[str], cells: Callable[[int], Sequence[Any]]
-    ) -> TextTable:
-        """Tabulate the lines at these places: the model, its setting, and then the `cells`."""
+    def _table(self, header: Sequence[str], cells: Mapping[int, Sequence[Any]]) -> TextTable:
+        """Tabulate each line's model, setting and `cells`. Those are keyed by the line's place."""
         rows = []
-        for at in places:
+        for at, own in cells.items():
             line = self.ranking.lines[at]
             setting = [self.value(line, key) for key in self.keys]
-            rows.append([self.results.labels.model(line.model), *setting, *map(str, cells(at))])
+            rows.append([self.results.labels.model(line.model), *setting, *map(str, own)])
         return TextTable([Message("results.model"), *self.key_names.values(), *header], rows)
+
+    def _runs_and_scores(self, at: int, role: Role, metrics: Sequence[str]) -> list[Any]:
+        return [len(self.ranking.lines[at].results), *(self.score(at, role, m) for m in metrics)]
 
     def _verdict(self, line: Line) -> str:
         if line is self.ranking.best:
@@ -193,18 +192,15 @@ class Wording:
         # The share of unsafe errors is never the one to be cut.
         unsafe = [name for name in ranking.shown if name == "under_predicted"]
         metrics = list(dict.fromkeys([ranking.metric.name, *unsafe, *ranking.shown]))[:most_metrics]
-        columns: dict[str, Callable[[int], Any]] = {}
-        if ranking.rank_sums:
-            columns[Message("compare.rank_score")] = ranking.rank_sums["total"].__getitem__
-        if len(ranking.lines) > 1:
-            columns[Message("compare.verdict")] = lambda at: self._verdict(ranking.lines[at])
-
-        def cells(at: int) -> list[Any]:
-            scores = [self.score(at, "test", metric) for metric in metrics]
-            return [len(ranking.lines[at].results), *scores, *(of(at) for of in columns.values())]
-
-        header = [Message("compare.runs"), *map(label, metrics), *columns]
-        return self._table(ranking.order[:most_lines], header, cells)
+        header = [Message("compare.runs"), *map(label, metrics)]
+        header += [Message("compare.rank_score")] if ranking.rank_sums else []
+        header += [Message("compare.verdict")] if len(ranking.lines) > 1 else []
+        cells = {}
+        for at in ranking.order[:most_lines]:
+            cells[at] = self._runs_and_scores(at, "test", metrics)
+            cells[at] += [ranking.rank_sums["total"][at]] if ranking.rank_sums else []
+            cells[at] += [self._verdict(ranking.lines[at])] if len(ranking.lines) > 1 else []
+        return self._table(header, cells)
 
     @property
     def overview_notes(self) -> list[str]:
@@ -220,13 +216,9 @@ class Wording:
 
     def scores(self, role: Role) -> TextTable:
         """Tabulate the shown metrics, with the lines in the order of the runs."""
-        lines, shown = self.ranking.lines, self.ranking.shown
+        places, shown = range(len(self.ranking.lines)), self.ranking.shown
         header = [Message("compare.runs"), *map(self.results.metric_label, shown)]
-
-        def cells(at: int) -> list[Any]:
-            return [len(lines[at].results), *(self.score(at, role, name) for name in shown)]
-
-        return self._table(range(len(lines)), header, cells)
+        return self._table(header, {at: self._runs_and_scores(at, role, shown) for at in places})
 
     def ranks(self, role: Role) -> TextTable:
         """Tabulate one role's rank scores. Those of the test rows end with the total of both."""
@@ -238,8 +230,7 @@ class Wording:
         if role == "test":
             columns[Message("compare.sum_train")] = sums["train"]
             columns[Message("compare.total")] = sums["total"]
-        places = range(len(ranking.lines))
-        return self._table(places, list(columns), lambda at: [c[at] for c in columns.values()])
+        return self._table(list(columns), dict(enumerate(zip(*columns.values(), strict=True))))
 
     def pairs(self) -> TextTable:
         """Tabulate the best line's lead over each of the others."""
@@ -250,17 +241,16 @@ class Wording:
             decimals = len(number(best, self.digits).partition(".")[2])
             return f"{value:.{decimals}f}" if value == 0 else number_like(value, best, self.digits)
 
-        def cells(at: int) -> list[str]:
-            pair = ranking.differences[ranking.lines[at]]
+        cells = {}
+        for line, pair in ranking.differences.items():
             ends = None if math.isnan(pair.low) else (pair.low, pair.high)
             p_value = f"{pair.p_value:.3f}" if pair.p_value >= 0.001 else "<0.001"
             verdict = Message("report.yes" if pair.within_noise else "report.no")
-            return [like_score(pair.value), bracketed(ends, like_score), p_value, verdict]
-
+            lead = [like_score(pair.value), bracketed(ends, like_score)]
+            cells[ranking.lines.index(line)] = [*lead, p_value, verdict]
         header = [Message("report.difference", metric=metric_name(ranking.metric.name))]
         header += map(Message, ["report.interval", "report.p_value", "report.within_noise"])
-        places = [at for at in ranking.order if ranking.lines[at] in ranking.differences]
-        return self._table(places, header, cells)
+        return self._table(header, cells)
 
     def tables(self) -> dict[str, tuple[TextTable, list[str]]]:
         """Return the tables for papers that have rows, each with its notes, by file name."""

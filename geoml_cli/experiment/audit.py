@@ -1,4 +1,4 @@
-"""What a study would have reported under flawed protocols. They exist only in this file."""
+"""Scores a study under common flawed protocols, which exist only in this file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -71,20 +71,15 @@ def _prepared_table(study: Study, name: str, steps: PreprocessConfig) -> Table:
     table, positions, seed = study.table, np.arange(len(study.table)), everything.seed()
     used = features_of(study.config, name)
     features = [each for each in everything.selected(steps, positions, seed) if each in used]
-    fold = InnerFold(
-        table, study.blocks, (positions, positions), built_in()["linear"], steps, features, seed
-    )
+    model = built_in()["linear"]
+    fold = InnerFold(table, study.blocks, (positions, positions), model, steps, features, seed)
     prepared = fold.targets
     sample = slice(None) if prepared.rows.sample_indices is None else prepared.rows.sample_indices
     X, y = prepared.rows.X[sample], prepared.rows.y[sample]
-    names = [
-        *fold.problem.numeric,
-        *(f"{feature}={code}" for feature, code, _ in fold.problem.indicators),
-    ]
-    columns = dict(zip(names, X.T, strict=True))
-    columns[table.target] = as_column(
-        prepared.present[y] if table.classes else y, table.classes, table.ordered
-    )
+    indicators = [f"{feature}={code}" for feature, code, _ in fold.problem.indicators]
+    columns = dict(zip([*fold.problem.numeric, *indicators], X.T, strict=True))
+    targets = prepared.present[y] if table.classes else y
+    columns[table.target] = as_column(targets, table.classes, table.ordered)
     return make_table(np.arange(len(y)) + 1, columns, {}, {})
 
 
@@ -107,13 +102,11 @@ def _keeps_copies_together(study: Study) -> bool:
 def _oversampling_first(study: Study, name: str) -> Study:
     steps = preprocess_of(study.config, name)
     method = "random" if steps.oversample == "none" else steps.oversample
-    table = _prepared_table(
-        study, name, steps.model_copy(update={"oversample": method, "select": None})
-    )
+    first = steps.model_copy(update={"oversample": method, "select": None})
+    table = _prepared_table(study, name, first)
     select = None if study.table.categories or steps.pca else steps.select
-    return _with_steps(
-        study, PreprocessConfig(scale="none", select=select), table, np.arange(len(table))
-    )
+    rest = PreprocessConfig(scale="none", select=select)
+    return _with_steps(study, rest, table, np.arange(len(table)))
 
 
 def _preprocessing_first(study: Study, name: str) -> Study:
@@ -127,10 +120,9 @@ def _preprocessing_first(study: Study, name: str) -> Study:
 
 def _one_split(study: Study, name: str) -> Study:
     split = study.config.split
-    single = schema.Shuffle(method="shuffle", stratify=getattr(split, "stratify", None))
-    if isinstance(split, schema.Shuffle):
-        single = split
-    return replace(study, config=study.config.model_copy(update={"split": single}))
+    if not isinstance(split, schema.Shuffle):
+        split = schema.Shuffle(method="shuffle", stratify=getattr(split, "stratify", None))
+    return replace(study, config=study.config.model_copy(update={"split": split}))
 
 
 def _is_random(study: Study) -> bool:
@@ -138,7 +130,7 @@ def _is_random(study: Study) -> bool:
 
 
 @dataclass(frozen=True)
-class Protocol:
+class ScoringProtocol:
     """A way to score a study. `audit.title_<key>` and `audit.needs_<key>` describe it."""
 
     alter: Callable[[Study, str], Study]
@@ -150,23 +142,23 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "sound": Protocol(lambda study, name: study, includes=()),
-    "ignoring_groups": Protocol(
+    "sound": ScoringProtocol(lambda study, name: study, includes=()),
+    "ignoring_groups": ScoringProtocol(
         _ignoring_groups, lambda study: study.table.groups is not None and _is_random(study), ()
     ),
-    "splitting_copies": Protocol(_splitting_copies, _keeps_copies_together),
-    "oversampling_first": Protocol(
+    "splitting_copies": ScoringProtocol(_splitting_copies, _keeps_copies_together),
+    "oversampling_first": ScoringProtocol(
         _oversampling_first,
         lambda study: bool(study.table.classes) and _is_random(study),
         includes=("splitting_copies", "ignoring_groups"),
         preprocesses=True,
     ),
-    "preprocessing_first": Protocol(_preprocessing_first, preprocesses=True),
-    "tuning_on_test": Protocol(
+    "preprocessing_first": ScoringProtocol(_preprocessing_first, preprocesses=True),
+    "tuning_on_test": ScoringProtocol(
         lambda study, name: _PeekingStudy(study.config, study.table, study.blocks, study.data),
         lambda study: any(isinstance(m.tune, Search) for m in study.config.models.values()),
     ),
-    "best_split": Protocol(_one_split, _is_random),
+    "best_split": ScoringProtocol(_one_split, _is_random),
 }
 
 
@@ -203,9 +195,8 @@ def _score(study: Study, name: str, protocol: str, step: int) -> float:
     splits = make_splits(study.table, study.blocks, study.config.split, seed)
     if study.table.groups is not None:
         splits, _ = with_local_cases(splits, study.table, study.config)
-    positions, prediction = pooled_predictions(
-        [(s.test, run_split(study, s, final=False)[name].test) for s in splits]
-    )
+    tested = [(s.test, run_split(study, s, final=False)[name].test) for s in splits]
+    positions, prediction = pooled_predictions(tested)
     outcomes = Outcomes.single(study.table.y[positions], *prediction)
     folds = pooled([s.test for s in splits], [np.full(len(s.test), s.fold) for s in splits])[1]
     return float(metric.compute(replace(outcomes, folds=folds))[0])

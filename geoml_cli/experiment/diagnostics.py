@@ -38,18 +38,15 @@ def shuffled_losses(
     random = np.random.RandomState(seed)
     X, actual = table.X[split.test], table.y[split.test]
     pool = X if len(X) >= FEWEST_TO_SHUFFLE else table.X[split.train]
-    donors = np.concatenate(
-        [np.resize(random.permutation(len(pool)), len(X)) for _ in range(repeats)]
-    )
+    donors = np.ravel([np.resize(random.permutation(len(pool)), len(X)) for _ in range(repeats)])
     losses = []
     for column in [None, *range(X.shape[1])]:
         shuffled = np.tile(X, (repeats, 1))
         if column is not None:
             shuffled[:, column] = pool[donors, column]
         predicted = predict_features(pipeline, shuffled).predicted.reshape(repeats, -1)
-        losses.append(
-            (predicted != actual if table.classes else (predicted - actual) ** 2).sum(axis=1)
-        )
+        by_row = predicted != actual if table.classes else (predicted - actual) ** 2
+        losses.append(by_row.sum(axis=1))
     return np.array(losses, dtype=float)
 
 
@@ -133,9 +130,8 @@ def share_of_reversals(pipeline: Pipeline, table: Table, directions: Mapping[str
     reversed_steps = []
     for name, direction in directions.items():
         column = table.features.index(name)
-        values = np.unique(
-            np.nanquantile(table.X[:, column], np.linspace(0, 1, REVERSAL_STEPS + 1))
-        )
+        shares = np.linspace(0, 1, REVERSAL_STEPS + 1)
+        values = np.unique(np.nanquantile(table.X[:, column], shares))
         X = cases.repeat(len(values), axis=0)
         X[:, column] = np.tile(values, len(cases))
         found = predict_features(pipeline, X)

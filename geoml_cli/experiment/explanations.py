@@ -16,7 +16,7 @@ from geoml_cli.runs.files import write_sheets
 from geoml_cli.runs.stored_table import as_labels
 from geoml_cli.seeds import Seeds
 
-# The rows to explain. Where each class is explained they share this number, down to the fewest.
+# The rows to explain. Several classes share the first number, but each gets at least the second.
 MOST_ROWS, FEWEST_ROWS = 100, 20
 # Rows that one worker explains at a time. It is fixed, so that results do not depend on the jobs.
 ROWS_PER_PART = 10
@@ -40,8 +40,7 @@ def save_explanations(folder: Path, model: StoredModel, jobs: int) -> None:
             curves = list(_partial_dependence(model, grades))
     except InputError as error:
         # A formula can be undefined where the features of different rows are mixed.
-        warning = Message("report.not_explained", model=model.name, reason=error)
-        LOGGER.warning(warning)
+        LOGGER.warning(Message("report.not_explained", model=model.name, reason=error))
         return
     write_sheets(folder / "shap.csv", [sheet for sheets in found for sheet in sheets])
     write_sheets(folder / "partial_dependence.csv", curves)

@@ -34,13 +34,10 @@ def reported_metrics(config: Config, table: Table) -> list[Metric]:
 
 
 def comparison_metric(config: Config, table: Table, y: np.ndarray) -> Metric:
-    """Return the metric that ranks the models. The training targets `y` show a rare hazard."""
-    usual = (
-        "mean_cost"
-        if config.decision.costs
-        else headline_metric(y, len(table.classes), table.ordered)
-    )
-    return {each.name: each for each in reported_metrics(config, table)}[config.metric or usual]
+    """Return the metric that ranks the models. It depends on how rare a hazard is in `y`."""
+    headline = headline_metric(y, len(table.classes), table.ordered)
+    name = config.metric or ("mean_cost" if config.decision.costs else headline)
+    return next(each for each in reported_metrics(config, table) if each.name == name)
 
 
 def check_metric(config: Config, table: Table, splits: Sequence[Split]) -> None:
@@ -49,12 +46,8 @@ def check_metric(config: Config, table: Table, splits: Sequence[Split]) -> None:
         return
     reported = {each.name: each for each in reported_metrics(config, table)}
     if name not in reported:
-        if (
-            table.classes
-            and name in METRICS
-            and METRICS[name].needs == "order"
-            and not table.ordered
-        ):
+        needs_order = name in METRICS and METRICS[name].needs == "order"
+        if needs_order and table.classes and not table.ordered:
             raise ConfigKeyError("metric", "resolve.metric_needs_order", metric=name)
         usable = [each.name for each in reported.values() if not each.per_class]
         raise ConfigKeyError("metric", "resolve.found", found=name, hint=suggestion(name, usable))
@@ -147,7 +140,7 @@ def judge(
 ) -> list[GateRecord]:
     """Return each gate with its value and whether it passed.
 
-    An undefined metric misses, as does a question without a design.
+    A gate on an undefined metric is missed, and so is one on a question without a design.
     """
     paths = _paths(config, table)
     verdicts: list[GateRecord] = []

@@ -31,6 +31,11 @@ from geoml_cli.tables.extract import extract, extract_local
 DISTRIBUTION = "geoml-cli"
 # The run's folder in the copy.
 RUN = "run"
+COMMANDS = f"""```sh
+pip install -r requirements.txt path/to/geoml
+geoml rerun {RUN}
+geoml predict {RUN} {RUN}/input/table.csv
+```"""
 
 
 def write_extract(plan: Plan, folder: Path) -> tuple[Path, list[str]]:
@@ -123,15 +128,7 @@ def _readme(
         yield "\n".join(diff_text.as_markdown(diff_text.effects(found, details=False))).rstrip()
     yield "## " + Message("pack.repeating")
     yield Message("pack.install", python=versions["python"], geoml=versions["geoml"])
-    yield "\n".join(
-        [
-            "```sh",
-            "pip install -r requirements.txt path/to/geoml",
-            f"geoml rerun {RUN}",
-            f"geoml predict {RUN} {RUN}/input/table.csv",
-            "```",
-        ]
-    )
+    yield COMMANDS
     yield Message("pack.commands")
     if own := [name for name, model in metrics["models"].items() if model["type"] == PYTHON]:
         yield Message("pack.own_estimators", models=list(map(markdown_text, own)))

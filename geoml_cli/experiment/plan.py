@@ -57,7 +57,7 @@ INDICES = {
 }
 
 
-def with_criterion_features(config: Config) -> Config:
+def _with_criterion_features(config: Config) -> Config:
     """Fill in a criterion's `feature` where exactly one bears a usual name of its index."""
 
     def completed(model: ModelConfig) -> ModelConfig:
@@ -73,7 +73,7 @@ def with_criterion_features(config: Config) -> Config:
     return config.model_copy(update={"models": models})
 
 
-def range_notes(table: Table) -> list[Message]:
+def _range_notes(table: Table) -> list[Message]:
     """Warn, as `predict` does, of rows in a test file that lie outside the training range."""
     if not table.test_file_rows:
         return []
@@ -100,11 +100,11 @@ def range_notes(table: Table) -> list[Message]:
     return notes
 
 
-def target_scale_notes(config: Config) -> list[Message]:
+def _target_scale_notes(config: Config) -> list[Message]:
     """Warn of values that are set by hand, as from a paper, but apply to the scaled target."""
     found = []
     for name, model in config.models.items():
-        # A model that states its own `target` has been thought about.
+        # Whoever states a model's own `target` knows the scale already.
         if "target" not in model.preprocess.model_fields_set:
             defaults = declaration_of(config, name).defaults("regression")
             stated = [key for key, value in model.params.items() if value != defaults.get(key)]
@@ -155,11 +155,6 @@ class Plan:
     def tasks(self) -> list[Split]:
         """The splits to fit, the final one first."""
         return self.splits if self.has_one_split else [self.final, *self.splits]
-
-    @property
-    def inputs(self) -> dict[str, bytes]:
-        """The source files, by their place in the run folder."""
-        return {source.stored_name: source.content for source in self.sources}
 
     @cached_property
     def saved_values(self) -> dict[str, Any]:
@@ -212,7 +207,8 @@ def _examine(
     key = repr((config.data.model_dump(), split, features_with_gaps_allowed(config)))
     if key not in known:
         loaded = load_tables(config, frame)
-        table = _with_features(loaded.table, config.data.features)
+        own = loaded.table.frame[[*config.data.features, loaded.table.target]]
+        table = replace(loaded.table, frame=own)
         known[key] = ExaminedTable(loaded, table, find_blocks(loaded.table, config))
     return known[key]
 
@@ -235,7 +231,7 @@ def make_plan(
         folded = isinstance(given.config.split, KFold | LeaveOneOut)
         final = Split.of_all(table) if folded or len(splits) > 1 else splits[0]
         headline = headline_metric(table.y[final.train], len(table.classes), table.ordered)
-        config = resolve(with_criterion_features(given.config), problem_of(table), headline)
+        config = resolve(_with_criterion_features(given.config), problem_of(table), headline)
         _refuse_hidden_pi(config, loaded)
         check_encodable([config.name, *config.models, *table.features])
         check_gates(config, table)
@@ -246,23 +242,15 @@ def make_plan(
         for at, chart in enumerate(config.charts):
             check_chart(chart, table, loaded.derive, list(config.models), f"charts.{at}.")
         found = examined.findings_for(_most_folds(config))
-        plan = Plan(
-            given.layers.file,
-            Study(config, table, blocks, config.data.model_copy(update={"derive": loaded.derive})),
-            splits,
-            final,
-            (*loaded.sources, *local_sources(config.designs)),
-            describe(table, config.data, loaded, found),
-            [
-                *loaded.warnings,
-                *notes,
-                *local_notes,
-                *range_notes(table),
-                *target_scale_notes(config),
-            ],
-        )
-        check_feasible(plan.study, plan.tasks)
-        check_designs(plan.study, loaded.decimal_commas)
+        data = config.data.model_copy(update={"derive": loaded.derive})
+        study = Study(config, table, blocks, data)
+        sources = (*loaded.sources, *local_sources(config.designs))
+        description = describe(table, config.data, loaded, found)
+        remarks = [*loaded.warnings, *notes, *local_notes]
+        remarks += [*_range_notes(table), *_target_scale_notes(config)]
+        plan = Plan(given.layers.file, study, splits, final, sources, description, remarks)
+        check_feasible(study, plan.tasks)
+        check_designs(study, loaded.decimal_commas)
     return plan
 
 
@@ -287,12 +275,8 @@ def _refuse_hidden_pi(config: Config, loaded: Loaded) -> None:
             raise ConfigKeyError(f"models.{name}.params.expression", "experiment.hidden_pi")
 
 
-def _with_features(table: Table, features: list[str]) -> Table:
-    return replace(table, frame=table.frame[[*features, table.target]])
-
-
 def _most_folds(config: Config) -> int | None:
     folds = [model.tune.folds for model in config.models.values() if model.tune]
-    return max(
-        folds + ([config.split.folds] if isinstance(config.split, KFold) else []), default=None
-    )
+    if isinstance(config.split, KFold):
+        folds.append(config.split.folds)
+    return max(folds, default=None)

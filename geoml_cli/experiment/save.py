@@ -26,17 +26,15 @@ def save(folder: Path, plan: Plan, runs: dict[str, ModelRun], metrics: MetricsRe
     """Write a run's inputs, config, splits, predictions, models and scores."""
     table = plan.table
     (folder / "input").mkdir()
-    for name, content in plan.inputs.items():
-        (folder / name).write_bytes(content)
+    for source in plan.sources:
+        (folder / source.stored_name).write_bytes(source.content)
     write_text(folder / "config.yaml", plan.saved_config)
     # Users edit config.yaml to run it again, so the record of what was run is kept apart.
     write_json(folder / "config.json", plan.saved_values)
     write_table(folder, table, plan.description)
     write_csv(folder / "blocks.csv", ["row", "block"], [[table.rows, plan.study.blocks + 1]])
     write_csv(folder / "splits.csv", ["repeat", "fold", "row", "role"], _roles(plan))
-    predictions = [
-        {"model": name} | sheet for name, run in runs.items() for sheet in _predictions(run)
-    ]
+    predictions = [{"model": name} | part for name in runs for part in _predictions(runs[name])]
     write_sheets(folder / "predictions.csv", predictions)
     for name, run in runs.items():
         _save_model(folder / "models" / name, run, plan.config.models[name].tune)
@@ -55,27 +53,22 @@ def _place(split: Split) -> ResultTable:
     return {"repeat": split.repeat, "fold": split.fold}
 
 
-def _predicted(
-    table: Table, positions: np.ndarray, prediction: Prediction, role: ResultTable
-) -> ResultTable:
-    sheet = {
-        "row": table.rows[positions],
-        **role,
-        "actual": as_labels(table.y[positions], table.classes),
-    }
-    sheet["predicted"] = as_labels(prediction.predicted, table.classes)
+def _predicted(table: Table, positions: np.ndarray, found: Prediction, **role: str) -> ResultTable:
+    sheet: ResultTable = {"row": table.rows[positions], **role}
+    sheet["actual"] = as_labels(table.y[positions], table.classes)
+    sheet["predicted"] = as_labels(found.predicted, table.classes)
     for grade, name in enumerate(table.classes):
-        sheet[f"score_{name}"] = prediction.class_scores[:, grade]
+        sheet[f"score_{name}"] = found.class_scores[:, grade]
     return sheet | table.places(positions)
 
 
 def _predictions(run: ModelRun) -> Iterator[ResultTable]:
     table, final = run.plan.table, run.plan.final
     if run.plan.has_one_split:
-        yield _place(final) | _predicted(table, final.train, run.final.train, {"role": "train"})
+        yield _place(final) | _predicted(table, final.train, run.final.train, role="train")
     for split, result in run.tested:
-        yield _place(split) | _predicted(table, split.test, result.test, {"role": "test"})
-    fitted = _predicted(table, final.train, run.final.train, {"role": "final"})
+        yield _place(split) | _predicted(table, split.test, result.test, role="test")
+    fitted = _predicted(table, final.train, run.final.train, role="final")
     yield {"repeat": 0, "fold": 0} | fitted
 
 
@@ -89,11 +82,9 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
     sheets["folds"] = list(_folds(run, list(getattr(tune, "space", {}))))
     tunings = [(split, result.tuning) for split, result in run.by_task if result.tuning]
     sheets["tuning"] = [_place(split) | tuning.trials for split, tuning in tunings]
-    sheets["inner_folds"] = [
-        _place(s) | sheet for s, tuning in tunings for sheet in tuning.inner_folds
-    ]
+    sheets["inner_folds"] = [_place(s) | part for s, own in tunings for part in own.inner_folds]
     if run.out_of_fold:
-        sheets["out_of_fold"] = [_predicted(table, *run.out_of_fold, {})]
+        sheets["out_of_fold"] = [_predicted(table, *run.out_of_fold)]
     if losses := [r.shuffled_losses for _, r in run.tested if r.shuffled_losses is not None]:
         tested = sum(len(split.test) for split in run.plan.splits)
         sheets["permutation_importance"] = [importance_from(table, losses, tested)]
@@ -127,11 +118,8 @@ def _folds(run: ModelRun, tuned: list[str]) -> Iterator[ResultTable]:
     metric = METRICS[HEADLINE[table.task]]
     for split, result in run.by_task:
         score = metric.compute(run.outcomes(split.test, result.test)) if split.repeat else [""]
-        sheet = _place(split) | {
-            "train_rows": len(result.recipe.rows),
-            "test_rows": len(split.test),
-        }
-        sheet |= {metric.name: score, "status": result.status}
+        sizes = {"train_rows": len(result.recipe.rows), "test_rows": len(split.test)}
+        sheet = _place(split) | sizes | {metric.name: score, "status": result.status}
         sheet |= candidates_table([result.recipe.params], tuned)
         if result.recipe.preprocess.select:
             sheet["features"] = "; ".join(result.recipe.features)
@@ -159,9 +147,8 @@ def _roc(table: Table, by_role: dict[str, list[Outcomes]]) -> Iterator[list]:
 
 def _errors(run: ModelRun) -> Iterator[ResultTable]:
     for split, result in run.tested:
-        sheet = _place(split) | _predicted(run.plan.table, split.test, result.test, {})
+        sheet = _place(split) | _predicted(run.plan.table, split.test, result.test)
         actual, predicted = sheet["actual"], sheet["predicted"]
-        yield sheet | {
-            "abs_error": np.abs(predicted - actual),
-            "rel_error": relative_errors(actual, predicted),
-        }
+        sheet["abs_error"] = np.abs(predicted - actual)
+        sheet["rel_error"] = relative_errors(actual, predicted)
+        yield sheet

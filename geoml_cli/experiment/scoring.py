@@ -25,7 +25,6 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> MetricsRecord:
     """Return the content of metrics.json."""
     config, table, last = plan.config, plan.table, plan.splits[-1]
     metrics = reported_metrics(config, table)
-    headline = plan.metric
     any_run = next(iter(runs.values()))
     tested = [any_run.repeat(number)[0] for number in any_run.repeats]
     seed = Seeds(config.split_seed).of("intervals")
@@ -44,8 +43,8 @@ def score_run(plan: Plan, runs: dict[str, ModelRun]) -> MetricsRecord:
         "classes": list(table.classes) or None,
         "split": _split_record(plan),
         "models": models,
-        "comparison": summary.compare(headline, tests, jackknife),
-        "default_model": _default_model(runs, headline),
+        "comparison": summary.compare(plan.metric, tests, jackknife),
+        "default_model": _default_model(runs, plan.metric),
         "gates": judge(config, table, models),
         "notes": plan.notes + [note for name, run in runs.items() for note in _notes(name, run)],
     }
@@ -117,11 +116,10 @@ def _per_site(run: ModelRun) -> dict[str, dict[str, float]]:
     """Return the accuracy or RMSE on each site's test rows, averaged over its repeats."""
     if run.plan.table.groups is None:
         return {}
-    table, repeats = run.plan.table, [run.repeat(number) for number in run.repeats]
-    metric = METRICS[HEADLINE[table.task]]
+    table, metric = run.plan.table, METRICS[HEADLINE[run.plan.table.task]]
     rows: dict[str, int] = {}
     scores: dict[str, list[float]] = {}
-    for positions, prediction in repeats:
+    for positions, prediction in map(run.repeat, run.repeats):
         sites = np.asarray(table.sites(positions))
         for site in dict.fromkeys(sites):
             own = sites == site

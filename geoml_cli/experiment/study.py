@@ -32,7 +32,7 @@ TRIAL_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Study:
-    """All that a worker needs to run any split."""
+    """A resolved config with its table: all that a worker needs to run any split."""
 
     config: Config
     table: Table
@@ -42,16 +42,11 @@ class Study:
     data: Data
 
     @property
-    def packages(self) -> frozenset[str]:
-        """What its models and tuners need beyond geoml's own packages."""
-        models = [declaration_of(self.config, name) for name in self.config.models]
-        tuners = [model.tune for model in self.config.models.values() if model.tune]
-        needs = [model.packages for model in models] + [tuner.packages for tuner in tuners]
-        return frozenset().union(*needs)
-
-    @property
     def versions(self) -> dict[str, str]:
-        return result_versions(self.packages)
+        """The versions that bear on the results, with those that its models and tuners need."""
+        needs = [declaration_of(self.config, name).packages for name in self.config.models]
+        needs += [model.tune.packages for model in self.config.models.values() if model.tune]
+        return result_versions(frozenset().union(*needs))
 
     def with_models(self, names: Sequence[str]) -> "Study":
         """Return the study cut down to these models and those that they are made from."""
@@ -77,19 +72,13 @@ def check_feasible(study: Study, tasks: Sequence[Split]) -> None:
         _check_fewest_rows(study, tasks, name)
         _check_tuned_class(study, tasks, name)
         _check_named_estimator(study, tasks[0], name)
-    _check_fixed_rules(study)
+        _check_fixed_formula(study, name)
 
 
 def _space(config: Config, name: str) -> Space:
     given, model = config.models[name], declaration_of(config, name)
     params = model.defaults(str(config.data.task)) | given.params
     return Space(model, params, getattr(given.tune, "space", {}))
-
-
-def _curves(config: Config, name: str) -> Space:
-    space = _space(config, name)
-    largest = {size: space.largest(size) for size in space.axes if size == space.model.prefix}
-    return curve_space(space.fixed | largest, space.model, config.models[name].curves)
 
 
 def _candidates(config: Config, name: str) -> int:
@@ -108,8 +97,12 @@ def fit_counts(config: Config, tasks: int) -> dict[str, dict[str, int]]:
 
 
 def _check_candidates(config: Config, name: str) -> None:
-    curves = _curves(config, name).grid_size() if config.models[name].curves else 0
-    for key, count in (("tune.space", _candidates(config, name)), ("curves", curves)):
+    counts = {"tune.space": _candidates(config, name)}
+    if curves := config.models[name].curves:
+        space = _space(config, name)
+        largest = {size: space.largest(size) for size in space.axes if size == space.model.prefix}
+        counts["curves"] = curve_space(space.fixed | largest, space.model, curves).grid_size()
+    for key, count in counts.items():
         if count > limits.CANDIDATES:
             sizes = {"count": count, "limit": limits.CANDIDATES}
             raise ConfigKeyError(f"models.{name}.{key}", "experiment.too_many_candidates", **sizes)
@@ -162,12 +155,9 @@ def _check_foldable(study: Study, tasks: Sequence[Split], name: str) -> None:
     has_margins = study.table.classes and not all(
         declaration_of(study.config, member).probabilities for member in given.members
     )
-    needs_folds = (
-        (given.members and given.weights is None)
-        or has_margins
-        or _needed_folds(study.config, name)
-        or (select and select.keep == "cv")
-    )
+    stack_needs = has_margins or (given.members and given.weights is None)
+    selection_needs = select and select.keep == "cv"
+    needs_folds = stack_needs or selection_needs or _needed_folds(study.config, name)
     if needs_folds and any(np.ptp(study.blocks[split.train]) == 0 for split in tasks):
         raise ConfigKeyError(f"models.{name}", "experiment.one_training_block")
 
@@ -219,9 +209,7 @@ def _check_fewest_rows(study: Study, tasks: Sequence[Split], name: str) -> None:
 
 
 def _check_smote(study: Study, name: str, sets: list[np.ndarray], neighbours: int) -> None:
-    short = [
-        (n, grade) for counts in sets for grade, n in enumerate(counts) if 0 < n < counts.max()
-    ]
+    short = [(n, at) for counts in sets for at, n in enumerate(counts) if 0 < n < counts.max()]
     rows, grade = min(short, default=(neighbours + 1, 0))
     if rows <= neighbours:
         key = where_set(study.config, name, "preprocess", "smote_neighbors")
@@ -246,15 +234,13 @@ def _check_named_estimator(study: Study, split: Split, name: str) -> None:
         raise ConfigKeyError(f"models.{name}.estimator", "learning.cannot_fit", **found) from None
 
 
-def _check_fixed_rules(study: Study) -> None:
-    """Apply each fixed formula to every row, so that it fails now if it is going to."""
-    for name in study.config.models:
-        given = study.config.models[name]
-        is_fitted = given.tune or given.params.get("constants")
-        is_formula = not study.table.classes and not declaration_of(study.config, name).learns
-        if is_formula and not is_fitted:
-            from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
+def _check_fixed_formula(study: Study, name: str) -> None:
+    """Apply a formula that learns nothing to every row, so that any failure comes now."""
+    given = study.config.models[name]
+    is_fitted = given.tune or given.params.get("constants")
+    if study.table.classes or is_fitted or declaration_of(study.config, name).learns:
+        return
+    from geoml_cli.fitting.pipeline import fit_pipeline, predict_features
 
-            recipe = first_recipe(study.training(Split.of_all(study.table)), study.config, name, {})
-            pipeline = fit_pipeline(recipe, study.data, study.table, study.blocks)
-            predict_features(pipeline, study.table.X)
+    recipe = first_recipe(study.training(Split.of_all(study.table)), study.config, name, {})
+    predict_features(fit_pipeline(recipe, study.data, study.table, study.blocks), study.table.X)

@@ -7,7 +7,7 @@ import geoml_cli as geoml
 from geoml_cli.comparison import paired
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.evaluation.outcomes import Outcomes
-from tests.support import graded
+from tests.support import graded, measured
 
 MODELS = {kind: {"type": kind} for kind in ("baseline", "linear", "knn")}
 ROWS = np.arange(30)
@@ -17,7 +17,8 @@ CLASSES = {"frame": graded(60, classes=["-a", "=b", "None"]), "metric": "auc_mac
 @pytest.mark.parametrize(
     "keys",
     [
-        {"split": {"method": "shuffle"}},
+        # With over 100 test rows, the split's own seed deals them into the jackknife's parts.
+        {"split": {"method": "shuffle", "test_size": 0.6, "seed": 7}, "frame": measured(200)},
         {"split": {"method": "shuffle", "repeats": 3}},
         {"split": {"method": "kfold", "folds": 3, "repeats": 2}} | CLASSES,
     ],

@@ -1,6 +1,7 @@
 """`pack`. Every table is synthetic, and all that must stay private says SECRET."""
 
 import platform
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -129,7 +130,7 @@ def test_the_local_cases_of_a_design_are_extracted_too():
 def test_a_run_of_format_1_is_packed_in_todays_format():
     run = api.open_run(ROOT / "tests/stored_runs/format_1")
     run.pack("study.zip", **QUICK)
-    zipfile.ZipFile("study.zip").extractall()
+    shutil.unpack_archive("study.zip")
     (copy,) = Path().glob("*/run")
     assert api.rerun(copy, **QUICK).diff["agree"]
     assert api.open_run(copy).predict(copy / "input/table.csv").predicted.notna().all()
@@ -141,7 +142,8 @@ def test_other_results_are_declared_to_the_author_and_the_reviewer():
     with logged() as log:
         packed = api.open_run(run, models={"own": Ridge(50)}).pack("study.zip", **QUICK)
     assert not packed["agree"] and log.warnings == ["pack.results_changed"]
-    readme = zipfile.ZipFile("study.zip").read("study/README.md").decode()
+    shutil.unpack_archive("study.zip")
+    readme = Path("study/README.md").read_text("utf-8")
     assert "not all those of the author's run" in readme and "is not included: own" in readme
 
 
