@@ -81,9 +81,9 @@ def typeset(line: str, notation: Notation, label: Callable[[str], str] = str) ->
     sides = []
     for side in _EQUALS.split(_LABEL.sub(lambda label: f"`{label[0][1:-1]}`", line)):
         try:
-            tree, columns = formula.parsed(side)
-            shown = {key: label(name) for key, name in columns.items()}
-            sides.append(notation.mathematics.format(_Writer(notation, shown).write(tree)))
+            parsed = formula.Formula(side)
+            shown = {key: label(name) for key, name in parsed.columns.items()}
+            sides.append(notation.mathematics.format(_Writer(notation, shown).write(parsed.tree)))
         except InputError:
             sides.append(notation.text(side.strip()))
     return notation.equals.join(sides)

@@ -133,6 +133,12 @@ class Verdict:
         interval = self.model["intervals"].get(metric)
         return Lead(metric, score, guess, bool(interval and interval[0] > guess))
 
+    def skill_warnings(self) -> list[Message]:
+        """Warn whoever designs by this model, unless it clearly beat a guess."""
+        if self.lead is None or (self.lead.is_ahead and self.lead.beyond_luck):
+            return []
+        return [Message("note.unproven" if self.lead.is_ahead else "note.no_better")]
+
     @property
     def _has_rule(self) -> bool:
         """Whether costs or a least recall decide the model's grades."""

@@ -144,6 +144,8 @@ def test_a_note_prints_on_two_pages_and_a_long_table_follows_them(blasts, stopes
             page.goto((tmp_path / f"{name}.html").as_uri())
             assert page.evaluate("document.images[0].naturalWidth") > 100
             pages[name] = len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True)))
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert pages == {"one": 2, "14": 2, "15": 3}
 
 
@@ -187,9 +189,11 @@ def test_a_range_is_open_where_many_resamples_have_no_design(geoml, blasts, tmp_
     assert "or below" in text_of(note) and "open at one end" in text_of(note)
 
 
-def test_a_note_says_when_its_model_is_no_better_than_a_guess(study, tmp_path):
+def test_a_note_and_a_workbook_say_when_their_model_is_no_better_than_a_guess(study, tmp_path):
     noise = synthetic_blasts(40).assign(y=np.random.default_rng(1).uniform(4, 6, 40))
     run = study(noise, {"equation": "equation", "baseline": "baseline"})
     run.solve(**HOUSE, values={"R": 250}, output=tmp_path / "note.html")
     text = text_of(tmp_path / "note.html")
     assert text.index("better than a guess") < text.index("Design chart")
+    about = pd.read_excel(run.export(tmp_path / "book.xlsx", "equation"), "about")
+    assert "better than a guess" in about.to_csv()

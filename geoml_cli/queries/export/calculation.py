@@ -1,6 +1,7 @@
 """The steps of `predict` around the model, as columns: checks, decision, set or interval."""
 
 from collections.abc import Mapping, Sequence
+from enum import IntEnum, auto
 
 import numpy as np
 
@@ -24,12 +25,21 @@ from geoml_cli.queries.local_findings import like_range
 from geoml_cli.queries.predict import SEPARATOR, fractile_column
 from geoml_cli.queries.stored_model import StoredModel
 
-# What the column `status` can hold, from 1. The last two get an answer.
-STATUSES = ("incomplete", "undefined", "impossible", "contradicted", "far", "outside", "fine")
+
+class Status(IntEnum):
+    """What the column `status` holds for a row. Only the last two get an answer."""
+
+    INCOMPLETE = auto()
+    UNDEFINED = auto()
+    IMPOSSIBLE = auto()
+    CONTRADICTED = auto()
+    FAR = auto()
+    OUTSIDE = auto()
+    FINE = auto()
 
 
 class Calculation:
-    """The inputs come first, then the answers under `predict`'s names, then the working."""
+    """The columns of a calculator: inputs, answers under `predict`'s names, and working."""
 
     def __init__(
         self, model: StoredModel, confidence: float, tails: Tails, constants_sheet: str = ""
@@ -52,13 +62,12 @@ class Calculation:
         sheet.condition = any_typed = f"{call('COUNTA', self.inputs.values())}>0"
         self.working = working = InputColumns(model, sheet, self.inputs)
         self.labels = working.labels
-        features = {name: working.values[model.links.key(name)] for name in model.used_features}
-        self.features = features
-        self._check(features)
-        self._compare_with_local_cases(features)
-        outputs = EXPORTERS[model.recipe.model.type](model, sheet, features)
+        self.features = {n: working.values[model.links.key(n)] for n in model.used_features}
+        self._define_cautions(self._faults())
+        self._compare_with_local_cases()
+        outputs = EXPORTERS[model.recipe.model.type](model, sheet, self.features)
         if classes:
-            self._chances(self._grade(outputs), features)
+            self._chances(self._grade(outputs))
         else:
             self._value(outputs[0])
         sheet.condition = any_typed
@@ -68,66 +77,62 @@ class Calculation:
         return self.sheet.define(self.answers[name], text)
 
     def _beyond(self, cell: str, name: str, ends: Sequence[float]) -> str:
+        """Return the condition that a cell holds a number outside these ends."""
         low = self.sheet.constant(Message("constants.low", name=name), ends[0])
         high = self.sheet.constant(Message("constants.high", name=name), ends[1])
         return f"IF(ISNUMBER({cell}),OR({cell}<{low},{cell}>{high}),FALSE)"
 
-    def _check(self, features: Mapping[str, str]) -> None:
-        """Define the cautions, and blank all later columns in a row that gets no answer."""
+    def _faults(self) -> dict[Status, list[str]]:
+        """Return the conditions under which a row has each status but the last."""
         model, working = self.model, self.working
-        found: dict[str, list[str]] = {status: [] for status in STATUSES[:-1]}
-        found["incomplete"], found["undefined"] = working.incomplete, working.undefined
-        found["contradicted"] = working.contradicted
+        impossible, far, outside = [], [], []
         for name in model.data.limits:
             if cell := working.values.get(model.links.key(name)):
                 label = Message("constants.limit", name=name)
-                found["impossible"].append(self._beyond(cell, label, model.limits(name)))
+                impossible.append(self._beyond(cell, label, model.limits(name)))
         for name in self.inputs:
             if name not in self.labels:
                 label, past = Message("constants.answered", name=name), model.seen_values(name)
-                found["far"].append(self._beyond(working.values[name], label, near_limits(past)))
-        for name, cell in features.items():
+                far.append(self._beyond(working.values[name], label, near_limits(past)))
+        for name, cell in self.features.items():
             cases = model.applicability.cases[:, self.table.features.index(name)]
             if name in self.labels:
-                found["outside"].append(_is_none_of(cell, cases))
+                outside.append(_is_none_of(cell, cases))
                 continue
             if name in model.formulas:
-                found["far"].append(
-                    self._beyond(cell, Message("constants.answered", name=name), near_limits(cases))
-                )
+                label = Message("constants.answered", name=name)
+                far.append(self._beyond(cell, label, near_limits(cases)))
             ends = np.fmin.reduce(cases), np.fmax.reduce(cases)
-            found["outside"].append(
-                self._beyond(cell, Message("constants.trained", name=name), ends)
-            )
-        self._define_cautions(found)
+            outside.append(self._beyond(cell, Message("constants.trained", name=name), ends))
+        found = working.incomplete, working.undefined, impossible, working.contradicted
+        return dict(zip(Status, [*found, far, outside], strict=False))
 
-    def _define_cautions(self, found: Mapping[str, list[str]]) -> None:
-        """`found` holds each status's conditions. A row takes the first status that it meets."""
-        model, sheet = self.model, self.sheet
-        status = str(len(STATUSES))
-        for number, tests in reversed(list(enumerate(found.values(), 1))):
+    def _define_cautions(self, faults: dict[Status, list[str]]) -> None:
+        """Give a row the status of its first fault, and blank later columns if it has no answer."""
+        model, sheet, status = self.model, self.sheet, str(Status.FINE)
+        for number, tests in reversed(faults.items()):
             status = f"IF({call('OR', tests)},{number},{status})" if tests else status
         self.status = status = sheet.step("status", status)
-        cautions = [*(Message(f"export.status_{name}") for name in STATUSES[:-1]), ""]
-        texts = sheet.labels(Message("constants.caution"), cautions)
+        cautions = [Message(f"export.status_{fault.name.lower()}") for fault in faults]
+        texts = sheet.constant_range(Message("constants.caution"), [*cautions, ""])
         own = sheet.step("status_text", f'INDEX({texts},{status})&""')
         self.cautions[own] = f'{own}<>""'
-        sheet.condition = f"N({status})>={STATUSES.index('far') + 1}"
-        names = sheet.labels(Message("constants.feature"), model.used_features)
-        self._answer("outside_range", _joined(found["outside"], names))
-        sheet.condition = f"N({status})>={STATUSES.index('outside') + 1}"
+        sheet.condition = f"N({status})>={Status.FAR}"
+        names = sheet.constant_range(Message("constants.feature"), model.used_features)
+        self._answer("outside_range", _joined(faults[Status.OUTSIDE], names))
+        sheet.condition = f"N({status})>={Status.OUTSIDE}"
         if "imputed" in self.answers:
             filled = [self.working.filled.get(model.links.key(n)) for n in model.used_features]
             imputed = self._answer("imputed", _joined([f or "FALSE" for f in filled], names))
             self._caution(Message("export.filled"), f'{imputed}<>""')
 
-    def _compare_with_local_cases(self, features: Mapping[str, str]) -> None:
+    def _compare_with_local_cases(self) -> None:
         """Caution a row whose inputs are unlike the local cases', as `unlike_local_cases` does."""
         model = self.model
         if not model.local or (self.table.classes and not model.shift):
             return
         unlike = []
-        for name, cell in features.items():
+        for name, cell in self.features.items():
             at = self.table.features.index(name)
             own, label = model.local.X[:, at], Message("constants.like_local", name=name)
             if name in self.labels:
@@ -199,37 +204,33 @@ class Calculation:
             scores = self._calibrated(calibration, dict(zip(classes, scores, strict=True)))
         scores = [self._answer(f"score_{c}", s) for c, s in zip(classes, scores, strict=True)]
         grade = sheet.step("grade_index", self._decided(scores))
-        labels = sheet.labels(Message("constants.class"), classes)
+        labels = sheet.constant_range(Message("constants.class"), classes)
         self._answer("predicted", f"INDEX({labels},{grade}+1)")
         self._answer("prediction_set", _joined(self._in_set(scores, grade), labels))
         return scores
 
-    def _chances(self, scores: list[str], features: Mapping[str, str]) -> None:
+    def _chances(self, scores: list[str]) -> None:
         """Define the chances, if a correction or local cases make them differ from the scores."""
         model, sheet, classes = self.model, self.sheet, self.table.classes
         if not model.chances or not (model.chances.are_corrected or model.shift):
             return
         texts = scores
         if model.chances.are_corrected:
-            texts = self._corrected(model.chances, scores, features)
+            texts = self._corrected(model.chances, scores)
         if model.shift:
-            weighted = []
-            for name, text, factor in zip(
-                classes, texts, model.shift.factors(len(classes)), strict=True
-            ):
+            weighted, factors = [], model.shift.factors(len(classes))
+            for name, text, factor in zip(classes, texts, factors, strict=True):
                 cell = sheet.constant(Message("constants.local_factor", name=name), factor)
                 weighted.append(sheet.step(f"shifted_{name}", f"{cell}*({text})"))
             texts = [f"{cell}/{call('SUM', weighted)}" for cell in weighted]
         for name, text in zip(model.chance_columns, texts, strict=True):
             self._answer(name, text)
 
-    def _corrected(
-        self, chances: Chances, scores: list[str], features: Mapping[str, str]
-    ) -> list[str]:
+    def _corrected(self, chances: Chances, scores: list[str]) -> list[str]:
         """Return the formulas of the corrected chances, as `Chances.of` computes them."""
         model, sheet, sources = self.model, self.sheet, [scores]
         if not model.trend.is_the_model:
-            trend = model.trend.fitted
+            trend, features = model.trend.fitted, self.features
             sources.append(fitted_equation(model, trend.estimator, trend.problem, sheet, features))
         by_event = []
         for event, correction in zip(chances.events, chances.revisions, strict=True):
@@ -242,6 +243,7 @@ class Calculation:
         return [f"{cell}/{call('SUM', by_event)}" for cell in by_event]
 
     def _revised(self, correction: Revision, name: str, chances: Sequence[str]) -> str:
+        """Return the formula of a logistic regression on the log-odds of these chances."""
         sheet, floor = self.sheet, REVISION_FLOOR
         label = Message("export.correction_offset", name=name)
         terms = [sheet.constant(label, correction.intercept)]
@@ -252,6 +254,7 @@ class Calculation:
         return f"1/(1+EXP(-({'+'.join(terms)})))"
 
     def _calibrated(self, calibration: Calibration, scores: Mapping[str, str]) -> list[str]:
+        """Return the formulas of the calibrated probabilities, given each class's score."""
         sheet, logits = self.sheet, []
         slope = sheet.constant(Message("constants.calibration_slope"), calibration.slope)
         for (name, score), offset in zip(scores.items(), calibration.offsets, strict=True):
@@ -275,9 +278,7 @@ class Calculation:
         count = len(scores) if rule.hazard_threshold is None else len(scores) - 1
         grade = self._highest(scores[:count])
         if rule.median:
-            grade = "+".join(
-                ["0", *(f"({call('SUM', scores[at:])}>=0.5)" for at in range(1, count))]
-            )
+            grade = "0" + "".join(f"+({call('SUM', scores[at:])}>=0.5)" for at in range(1, count))
         if rule.hazard_threshold is None:
             return grade
         threshold = sheet.constant(Message("constants.hazard_threshold"), rule.hazard_threshold)
@@ -297,17 +298,16 @@ class Calculation:
             leads = [f"({score}-{call('MIN', scores)})" for score in scores]
             total = "+".join(f"{at}*{lead}" for at, lead in enumerate(leads))
             mean = sheet.step("mean_grade", f"({total})/MAX({call('SUM', leads)},1E-300)")
-            misfits = [
-                f"{conformal.TIE_BREAK:G}*ABS({at}-{mean}){m}" for at, m in enumerate(misfits)
-            ]
+            weight = f"{conformal.TIE_BREAK:G}"
+            misfits = [f"{weight}*ABS({at}-{mean})-{score}" for at, score in enumerate(scores)]
         bounds, inside = conformal.class_bounds(self.model.held_out, self.confidence, ordered), []
         for at, name in enumerate(classes):
             bound = sheet.constant(Message("constants.set_bound", name=name), bounds[at])
-            inside.append(
-                sheet.step(f"fits_{name}", f"IF(OR({grade}={at},{misfits[at]}<={bound}),1,0)")
-            )
+            fits = f"IF(OR({grade}={at},{misfits[at]}<={bound}),1,0)"
+            inside.append(sheet.step(f"fits_{name}", fits))
         if not ordered:
             return inside
+        # A set of ordered grades has no holes.
         return [
             f"{call('SUM', inside[: at + 1])}*{call('SUM', inside[at:])}"
             for at in range(len(inside))

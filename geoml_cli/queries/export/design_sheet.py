@@ -14,7 +14,7 @@ from geoml_cli.errors import InputError
 from geoml_cli.messages import Message
 from geoml_cli.queries.answer_files import write_cell
 from geoml_cli.queries.designs import Request, question_record, saved_design
-from geoml_cli.queries.export.calculation import STATUSES
+from geoml_cli.queries.export.calculation import Status
 from geoml_cli.queries.export.search_rows import (
     CASE,
     ROWS_PER_CASE,
@@ -22,21 +22,26 @@ from geoml_cli.queries.export.search_rows import (
     SearchRows,
     with_inputs,
 )
-from geoml_cli.queries.export.spreadsheet import INPUT_STYLE, LONGEST_FORMULA, ROW, write_constants
+from geoml_cli.queries.export.spreadsheet import (
+    INPUT_STYLE,
+    LONGEST_FORMULA,
+    ROW,
+    number_style,
+    write_constants,
+)
 from geoml_cli.queries.local_findings import local_record, surprising_grade
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.solve import solve
 from geoml_cli.queries.stored_model import StoredModel
-from geoml_cli.runs.design_text import requirement
+from geoml_cli.report.labels import Labels
+from geoml_cli.runs.design_text import requirement, rounded_limit
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.stored_table import as_labels
-from geoml_cli.tables.units import split_header
 from geoml_cli.text import printable
 
 CASES = 12
 # The row of the headers, counted from 0. The question stands above it.
 HEADER_ROW = 4
-REMARK_WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -81,9 +86,8 @@ def design_sheets(
 
 
 def _design_sheet(name: str, number: int, saved: SavedDesign, model: StoredModel) -> DesignSheet:
-    problem, fixed = Request.of_saved(saved).pose(
-        with_inputs(model, [*saved.ranges, *saved.values])
-    )
+    model = with_inputs(model, [*saved.ranges, *saved.values])
+    problem, fixed = Request.of_saved(saved).pose(model)
     if surprising_grade(model, problem.grades):
         raise InputError("export.design_contradicted")
     search = SearchRows(problem, fixed, Message("export.sheet_search_constants", number=number))
@@ -101,26 +105,22 @@ def write_design_sheet(book: Workbook, design: DesignSheet) -> None:
     model, bold = search.model, book.add_format({"bold": True})
     for row, line in enumerate(_introduction(design)):
         sheet.write_string(row, 0, printable(line), None if row else bold)
-    varied = with_unit(model, search.varied)
-    answers = [
-        Message("note.allowable", name=varied),
-        Message("export.unrounded"),
-        Message("note.remarks"),
-    ]
-    headers = [*(with_unit(model, name) for name in search.typed), *answers]
+    with_unit = Labels({}, model.data.units).quantity
+    allowable = Message("note.allowable", name=with_unit(search.varied))
+    headers = [*map(with_unit, search.typed), allowable]
+    headers += [Message("export.unrounded"), Message("note.remarks")]
     heading = book.add_format({"bold": True, "bottom": 2})
     for at, header in enumerate(headers):
         sheet.write_string(HEADER_ROW, at, printable(header), heading)
-        sheet.set_column(
-            at, at, REMARK_WIDTH if at == len(headers) - 1 else max(14, cell_len(header) + 3)
-        )
+        sheet.set_column(at, at, max(14, cell_len(header) + 3))
     typed_style = book.add_format(INPUT_STYLE)
+    styles = [bold, book.add_format(number_style(model.past_values(search.varied))), None]
     for case in range(CASES if search.typed else 1):
         row = HEADER_ROW + 1 + case
         for at, name in enumerate(search.typed):
             write_cell(sheet, row, at, None if case else _saved_value(design, name), typed_style)
-        for at, formula in enumerate(_answers(design, case), len(search.typed)):
-            sheet.write_formula(row, at, formula, bold if at == len(search.typed) else None, "")
+        for at, formula in enumerate(_answers(design, case)):
+            sheet.write_formula(row, len(search.typed) + at, formula, styles[at], "")
     for at, name in enumerate(search.typed):
         if labels := search.calculation.labels.get(name):
             rule = {"validate": "list", "source": f"={labels}"}
@@ -140,14 +140,13 @@ def _introduction(design: DesignSheet) -> Iterator[str]:
     )
     if local := local_record(model):
         yield local["sentence"]
-
-
-def with_unit(model: StoredModel, name: str) -> str:
-    """Add a column's unit to its name, unless the name states it."""
-    unit = model.data.units.get(name, "")
-    if not unit or split_header(name, unit)[1] == unit:
-        return name
-    return Message("figures.with_unit", label=name, unit=unit)
+    # The run's own model may be much stricter than the equation that a workbook needs.
+    own = model.run.metrics["designs"][design.name]
+    if (other := own["question"]["model"]) != model.name:
+        limit: str = Message("note.no_design")
+        if own["found"] is True:
+            limit = f"{own['question']['objective']} = {rounded_limit(own, own['objective'])}"
+        yield Message("export.design_of_run", model=other, limit=limit)
 
 
 def _saved_value(design: DesignSheet, name: str) -> Any:
@@ -161,21 +160,21 @@ def _answers(design: DesignSheet, case: int) -> list[str]:
     """Return the formulas of a case's rounded limit, its limit, and its remark."""
     search, calculation = design.search, design.search.calculation
     limit = design.at(calculation.inputs[search.varied], case, -1)
+    # Three significant digits, towards the cautious end.
     sign = "" if search.rises else "-"
     place = f"10^(INT(LOG10(ABS({limit})))-2)"
     rounded = f"IF({limit}=0,0,{sign}INT(ROUND({sign}{limit}/{place},9))*{place})"
 
     text = search.remarks
-    beyond = [design.at(cell, case, -2) for cell in (search.supported, search.safe)]
-    fails = f"AND({beyond[0]},NOT({beyond[1]}))"
+    # Step -2 lies just past the limit.
+    supported, safe = (design.at(cell, case, -2) for cell in (search.supported, search.safe))
+    fails = f"AND({supported},NOT({safe}))"
     bound = f"IF({fails},{text['bound_requirement']},{text['bound_range']})"
     caution = design.at(calculation.answers["caution"].cell, case, -1)
     # The middle of the range shows whether the other inputs are at fault.
-    status, fault = (
-        design.at(c, case, SCAN_STEPS // 2)
-        for c in (calculation.status, calculation.answers["caution"].cell)
-    )
-    unanswered = f"IF(N({status})<{STATUSES.index('far') + 1},{fault},{text['no_cases']})"
+    status = design.at(calculation.status, case, SCAN_STEPS // 2)
+    fault = design.at(calculation.answers["caution"].cell, case, SCAN_STEPS // 2)
+    unanswered = f"IF(N({status})<{Status.FAR},{fault},{text['no_cases']})"
     none = f"IF({design.at(search.started, case, -1)},{text['not_met']},{unanswered})"
     remark = f'IF({limit}="",{none},TRIM({bound}&" "&{caution}))'
     is_blank = f'{design.at(search.place, case, 0)}=""'

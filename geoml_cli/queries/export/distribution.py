@@ -13,7 +13,7 @@ class DistributionColumns:
 
     def __init__(self, distribution: Distribution, sheet: Calculator, predicted: str) -> None:
         self.distribution, self.sheet, self.sign = distribution, sheet, distribution.scale.sign
-        # The prediction's place for quantiles on the side of zero, and for those on the other.
+        # The stretched prediction: `inner` for quantiles towards zero, `outer` for the others.
         self.inner = self.outer = predicted
         if self.sign:
             self.least, self.shift, self.knee = self._constants(
@@ -59,11 +59,9 @@ class DistributionColumns:
     @cached_property
     def _table(self) -> tuple[str, str]:
         """The ranges of cells that hold the errors and their normal scores."""
-        errors, scores = self.distribution.errors.tolist(), self.distribution.scores.tolist()
-        return (
-            self.sheet.labels(Message("constants.error_table"), errors),
-            self.sheet.labels(Message("constants.score_table"), scores),
-        )
+        sheet, distribution = self.sheet, self.distribution
+        errors = sheet.constant_range(Message("constants.error_table"), distribution.errors)
+        return errors, sheet.constant_range(Message("constants.score_table"), distribution.scores)
 
     def _constants(self, source: object, *names: str) -> list[str]:
         return [
@@ -72,6 +70,7 @@ class DistributionColumns:
         ]
 
     def _stretch(self, name: str, value: str, floor: str) -> str:
+        """Return the cell of a value on the stretched scale, where errors are measured."""
         size = f"(MAX({self.sign}*{value},{floor})+{self.shift})/{self.knee}"
         size = self.sheet.step(f"scaled_{name}", size)
         # A spreadsheet has no expm1, so a series stands in where 1-EXP would lose its digits.

@@ -1,4 +1,4 @@
-"""The way from a workbook's typed cells to the features, as `Inputs` goes it, with its checks."""
+"""Turns a workbook's typed cells into features, with the same steps and checks as `Inputs`."""
 
 import numpy as np
 
@@ -55,8 +55,9 @@ class InputColumns:
             self.incomplete.append(f'{number}="?"')
             return number
         levels = self.model.table.categories[name]
-        self.labels[name] = self.sheet.labels(name, levels)
-        keys = self.sheet.labels(Message("constants.matched", name=name), [*map(match_key, levels)])
+        self.labels[name] = self.sheet.constant_range(name, levels)
+        label = Message("constants.matched", name=name)
+        keys = self.sheet.constant_range(label, map(match_key, levels))
         # As in `match_key`, 01 and 1.0 are 1. Unlike MATCH, EXACT takes no * or ? for a wildcard.
         whole = f'IFERROR(IF(VALUE({text})=INT(VALUE({text})),VALUE({text})&"",{text}),{text})'
         same = f"(EXACT({text},{keys})+EXACT({whole},{keys})>0)"
@@ -108,7 +109,7 @@ class InputColumns:
     def _interpolated(self, link: Link) -> str:
         names = (link.parts[0], link.column)
         xs, ys = (
-            self.sheet.labels(Message("constants.curve", name=name), knots.tolist())
+            self.sheet.constant_range(Message("constants.curve", name=name), knots)
             for name, knots in zip(names, link.curve, strict=True)
         )
         x = f"MEDIAN({self.values[link.parts[0]]},MIN({xs}),MAX({xs}))"

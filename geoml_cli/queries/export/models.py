@@ -15,6 +15,8 @@ from geoml_cli.queries.stored_model import StoredModel
 
 # The cell of each feature that the model uses. A category's holds its index.
 Cells = Mapping[str, str]
+# By `preprocess.target`: the name of the scaled target, and the formula that undoes the scaling.
+_SCALED_TARGETS = {"log": ("ln({})", "EXP({})"), "sqrt": ("sqrt({})", "MAX({},0)^2")}
 
 
 class NoFormula(Exception):
@@ -81,12 +83,9 @@ def criterion(model: StoredModel, sheet: Calculator, features: Cells) -> list[st
         for at, bound in enumerate(rule.bounds, 1)
     ]
     # As in the estimator, a value on a bound but for rounding takes the more severe grade.
-    test = (
-        "({}<={bound}+1E-12*ABS({bound}))" if rule.falling else "({}>={bound}-1E-12*ABS({bound}))"
-    )
-    passed = sheet.step(
-        "bounds_passed", "0+" + "+".join(test.format(index, bound=b) for b in bounds)
-    )
+    compare, allow = ("<=", "+") if rule.falling else (">=", "-")
+    tests = [f"({index}{compare}{bound}{allow}1E-12*ABS({bound}))" for bound in bounds]
+    passed = sheet.step("bounds_passed", "+".join(["0", *tests]))
     return [f"IF({passed}={grade},1,0)" for grade in range(len(bounds) + 1)]
 
 
@@ -99,9 +98,7 @@ def linear(model: StoredModel, sheet: Calculator, features: Cells) -> list[str]:
             values = final.estimator_.predict(Z)
             return values if scale.method == "none" else values * scale.spread + scale.centre
 
-        name, text = {"log": ("ln({})", "EXP({})"), "sqrt": ("sqrt({})", "MAX({},0)^2")}.get(
-            scale.method, ("{}", "{}")
-        )
+        name, text = _SCALED_TARGETS.get(scale.method, ("{}", "{}"))
         (total,) = _linear_sums(model, sheet, features, line, [name.format(model.table.target)])
         return [text.format(total)]
     # With two classes there is one sum, the log-odds of the second.
@@ -125,7 +122,7 @@ def softmax(logits: Sequence[str]) -> list[str]:
 
 
 def from_at_least(chances: Sequence[str]) -> list[str]:
-    """Each grade's probability, from the chance of each grade or worse from the second on."""
+    """Return each grade's probability, given P(that grade or worse) for all but the first."""
     falling = [call("MIN", chances[: at + 1]) for at in range(len(chances))]
     return [f"{first}-{second}" for first, second in pairwise(["1", *falling, "0"])]
 
@@ -161,10 +158,10 @@ def _linear_sums(
     function: Callable[[np.ndarray], np.ndarray],
     names: Sequence[str],
 ) -> list[str]:
-    """`function` of the preprocessed features, in the user's own units: a sum for each of `names`.
+    """Write a linear `function` of the preprocessed features as sums in the table's own units.
 
-    The coefficients are found by regression on made-up rows that reach past the cases, which
-    also shows whether the preprocessing has kept the function linear.
+    There is a sum for each of `names`. Its coefficients come from regression on made-up rows that
+    reach past the cases, which also shows whether the preprocessing has kept the function linear.
     """
     table, random = model.table, np.random.default_rng(0)
     count = 10 * (len(features) + sum(map(len, table.categories.values()))) + 100

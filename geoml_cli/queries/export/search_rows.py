@@ -13,7 +13,7 @@ import numpy as np
 from geoml_cli.errors import InputError
 from geoml_cli.messages import Message
 from geoml_cli.queries.design_question import DesignProblem
-from geoml_cli.queries.export.calculation import STATUSES, Calculation
+from geoml_cli.queries.export.calculation import Calculation, Status
 from geoml_cli.queries.export.spreadsheet import ROW, call
 from geoml_cli.queries.forecast import Tails
 from geoml_cli.queries.reading import FixedInputs
@@ -42,7 +42,7 @@ def with_inputs(model: StoredModel, names: list[str]) -> StoredModel:
 
 
 def _rises_with_input(problem: DesignProblem, fixed: FixedInputs) -> bool:
-    """Say whether the objective is better at the high end, or refuse a question unfit for rows."""
+    """Say whether the objective is better at the high end. Refuse what a sheet cannot search."""
     model, (name, *others) = problem.model, problem.ranges
     if others:
         raise InputError("export.design_varies_several")
@@ -70,18 +70,16 @@ class SearchRows:
         (self.varied,) = problem.ranges
         moving = {self.varied, *self.model.followers([self.varied])}
         self.typed = [name for name in self.model.inputs if name not in moving]
-        tails = Tails(problem.tails.fractiles)
-        self.calculation = Calculation(
-            self.model, problem.question.confidence, tails, constants_sheet
-        )
+        confidence, tails = problem.question.confidence, Tails(problem.tails.fractiles)
+        self.calculation = Calculation(self.model, confidence, tails, constants_sheet)
         self.sheet = sheet = self.calculation.sheet
         sheet.condition = ""
         answers, status = self.calculation.answers, self.calculation.status
-        answered = f"N({status})>={STATUSES.index('outside') + 1}"
+        answered = f"N({status})>={Status.OUTSIDE}"
         # As in `solve`, a design never rests on a blank that was filled in.
         measured = f'{answers["imputed"].cell}=""' if "imputed" in answers else "TRUE"
         self.safe = sheet.step("safe", f"IF({answered},{self._requirement()},FALSE)")
-        in_range = f"AND(N({status})={len(STATUSES)},{measured})"
+        in_range = f"AND(N({status})={Status.FINE},{measured})"
         self.supported = sheet.step("supported", f"IF({in_range},{self._is_usual(in_range)},FALSE)")
         # The state of the search. A place runs from 0 at the cautious end to 1 at the other.
         names = ("place", "started", "stopped", "best_place")
@@ -91,10 +89,8 @@ class SearchRows:
             code: sheet.constant(code, Message(f"export.design_{code}")) for code in REMARKS
         }
         span = problem.ranges[self.varied]
-        self.low, self.high = (
-            sheet.constant(Message(f"constants.{end}", name=self.varied), getattr(span, end))
-            for end in ("low", "high")
-        )
+        self.low = sheet.constant(Message("constants.low", name=self.varied), span.low)
+        self.high = sheet.constant(Message("constants.high", name=self.varied), span.high)
 
     def _requirement(self) -> str:
         """Return the condition that `DesignProblem.slack` is not negative."""
@@ -115,14 +111,14 @@ class SearchRows:
         cases, ranks = applicability.combinations, []
         names = np.array(self.model.table.features)[applicability.numeric].tolist()
         for name, values in zip(names, cases.sorted_columns, strict=True):
-            cell, past = self.calculation.features[name], sheet.labels(name, values.tolist())
+            cell, past = self.calculation.features[name], sheet.constant_range(name, values)
             rank = f"SUMPRODUCT(({past}<{cell})+({past}<={cell}))/{2 * len(values)}"
             ranks.append(sheet.step(f"rank_{name}", f"IF({in_range},{rank},0)"))
         squares = []
         for weights, places in zip(cases.whitening.T, cases.tree.data.T, strict=True):
             terms = (f"{weight:.17G}*{rank}" for weight, rank in zip(weights, ranks, strict=True))
             own = sheet.step("whitened", "+".join(terms))
-            squares.append(f"({sheet.labels('whitened', places.tolist())}-{own})^2")
+            squares.append(f"({sheet.constant_range('whitened', places)}-{own})^2")
         limit = sheet.constant("distance", cases.limit)
         return f"SQRT(SUMPRODUCT(MIN({'+'.join(squares)})))<={limit}"
 

@@ -1,16 +1,18 @@
 """geoml's formula language as spreadsheet formulas, and the sheet of columns that holds them."""
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from rich.cells import cell_len
 from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
-from geoml_cli import formula
+from geoml_cli.formula import Formula
 from geoml_cli.messages import Message
 from geoml_cli.queries.answer_files import write_cell
 
@@ -39,13 +41,13 @@ _OPERATORS = {
 
 
 def cell_formula(expression: str, cells: Mapping[str, str]) -> str:
-    """Write the formula over `cells`, which holds a cell reference for each name in it."""
-    tree, columns = formula.parsed(expression)
+    """Translate a formula of geoml's, given the cell that stands for each name in it."""
+    parsed = Formula(expression)
 
     def written(node: ast.expr) -> str:
         match node:
             case ast.Name(id=identifier):
-                return cells[columns[identifier]]
+                return cells[parsed.columns[identifier]]
             case ast.UnaryOp(operator, operand):
                 return _OPERATORS[type(operator)].format(written(operand))
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
@@ -57,7 +59,7 @@ def cell_formula(expression: str, cells: Mapping[str, str]) -> str:
                 )
         return ast.unparse(node).upper()
 
-    return written(tree)
+    return written(parsed.tree)
 
 
 def call(function: str, arguments: Iterable[str]) -> str:
@@ -94,6 +96,7 @@ class Calculator:
         return self.columns[-1]
 
     def define(self, column: Column, text: str) -> str:
+        """Set a column's formula, and return its cell."""
         column.formula = f'IF({self.condition},{text},"")' if self.condition else text
         return column.cell
 
@@ -108,13 +111,20 @@ class Calculator:
         )
         return f"{quote_sheetname(self.constants_sheet)}!$B${len(self.constants) + 1}"
 
-    def labels(self, name: str, labels: Sequence[float | str]) -> str:
-        """Add a list of labels, and return its range of cells."""
-        cells = [self.constant(f"{name} {at}", label) for at, label in enumerate(labels)]
+    def constant_range(self, name: str, values: Iterable[float | str]) -> str:
+        """Add a list of constants, and return its range of cells."""
+        cells = [self.constant(f"{name} {at}", value) for at, value in enumerate(values)]
         return f"{cells[0]}:{cells[-1].partition('!')[2]}"
 
 
-def write_lines(book: Workbook, name: str, lines: list[Any]) -> Worksheet:
+def number_style(cases: np.ndarray) -> dict[str, Any]:
+    """Return a style that shows four digits of the smaller values among these."""
+    sizes = np.abs(cases)[np.abs(cases) > 0]
+    decimals = 3 - math.floor(math.log10(np.quantile(sizes, 0.1))) if len(sizes) else 0
+    return {"num_format": f"{0:.{max(decimals, 0)}f}"}
+
+
+def write_pairs(book: Workbook, name: str, lines: list[Any]) -> Worksheet:
     """Add a sheet of names and their values."""
     sheet = book.add_worksheet(name)
     wrapped = book.add_format({"text_wrap": True, "align": "left", "valign": "top"})
@@ -130,4 +140,4 @@ def write_lines(book: Workbook, name: str, lines: list[Any]) -> Worksheet:
 def write_constants(book: Workbook, calculator: Calculator) -> Worksheet:
     """Add the sheet of constants that a calculator's formulas refer to."""
     heading = [Message("export.constant"), Message("export.value")]
-    return write_lines(book, calculator.constants_sheet, [heading, *calculator.constants])
+    return write_pairs(book, calculator.constants_sheet, [heading, *calculator.constants])

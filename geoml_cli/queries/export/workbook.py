@@ -15,7 +15,6 @@ from geoml_cli.queries.answer_files import new_workbook
 from geoml_cli.queries.export.calculation import Calculation
 from geoml_cli.queries.export.design_sheet import (
     design_sheets,
-    with_unit,
     write_design_sheet,
     write_search_sheets,
 )
@@ -25,15 +24,17 @@ from geoml_cli.queries.export.spreadsheet import (
     LONGEST_FORMULA,
     LONGEST_PROMPT,
     ROW,
-    Column,
+    number_style,
     write_constants,
-    write_lines,
+    write_pairs,
 )
 from geoml_cli.queries.forecast import Tails, check_confidence, check_tails
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.predict import how_to_read, warnings_about
 from geoml_cli.queries.stored_model import StoredModel
-from geoml_cli.report.labels import metric_name
+from geoml_cli.report.labels import Labels, metric_name
+from geoml_cli.report.results import RunResults
+from geoml_cli.report.verdict import Verdict
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.outputs import check_file, protected_paths, replacing_file
 from geoml_cli.runs.text import protocol, safety, with_interval
@@ -41,12 +42,7 @@ from geoml_cli.runs.text import protocol, safety, with_interval
 ROWS = 300
 # In widths of a digit. A Chinese character takes two.
 WIDTHS = {"predicted": 22, "prediction_set": 40, "caution": 95}
-ANSWER_STYLES: dict[str, dict[str, Any]] = {
-    "predicted": {"bold": True},
-    "outside_range": {"font_color": "#b8321a"},
-    "imputed": {"font_color": "#b8321a"},
-    "caution": {"font_color": "#b8321a"},
-}
+CAUTION_STYLE = {"font_color": "#b8321a"}
 WORKING_STYLE = {"font_color": "#6e7781"}
 
 
@@ -63,14 +59,10 @@ def check_workbook(
 
 
 def _refusal(run: RunFolder, name: str, code: str) -> InputError:
-    """Name the run's best other model that is an equation, with both scores."""
+    """Return the error that names the best model that can be exported, with both scores."""
     models, metric = run.metrics["models"], run.metrics["comparison"]["metric"]
-    problem = Message(
-        code,
-        model=name,
-        metric=metric_name(metric),
-        score=with_interval(models[name], metric),
-    )
+    score = with_interval(models[name], metric)
+    problem = Message(code, model=name, metric=metric_name(metric), score=score)
     # The comparison holds every pair of models, the better first.
     pairs = run.metrics["comparison"]["pairs"]
     ranked = [run.metrics["comparison"]["best"], *(pair["worse"] for pair in pairs)]
@@ -103,8 +95,10 @@ def write_workbook(
     if max(len(column.formula.replace(ROW, str(ROWS))) for column in columns) >= LONGEST_FORMULA:
         raise _refusal(run, model.name, "export.too_long")
     designs, refusals = design_sheets(run, model_for)
-    warnings += refusals
-    with replacing_file(path) as draft, new_workbook(draft, path) as book:
+    warnings += [*Verdict(RunResults(run), model.name).skill_warnings(), *refusals]
+    # Numbers then stand under their headers, and clear of the text beside them.
+    options = {"default_format_properties": {"align": "left"}}
+    with replacing_file(path) as draft, new_workbook(draft, path, **options) as book:
         _write_cases(book, calculation)
         for design in designs:
             write_design_sheet(book, design)
@@ -112,30 +106,28 @@ def write_workbook(
         about = list(_about(calculation, warnings))
         if designs:
             about.insert(1, (Message("export.hidden"), Message("export.hidden_text")))
-        write_lines(book, Message("export.sheet_about"), about)
+        write_pairs(book, Message("export.sheet_about"), about)
         for design in designs:
             write_search_sheets(book, design)
     return warnings
 
 
-def _style(calculation: Calculation, column: Column) -> dict[str, Any]:
-    if not column.formula:
-        return INPUT_STYLE
-    for name, answer in calculation.answers.items():
-        if answer is column:
-            if name.startswith(("score_", "chance_")):
-                return {"num_format": "0.000"}
-            return ANSWER_STYLES.get(name, {})
-    return WORKING_STYLE
+def _answer_style(model: StoredModel, name: str) -> dict[str, Any]:
+    if name.startswith(("score_", "chance_")):
+        return {"num_format": "0.000"}
+    if name in ("outside_range", "imputed", "caution"):
+        return CAUTION_STYLE
+    digits = {} if model.table.classes else number_style(model.table.y)
+    return digits | {"bold": name == "predicted"}
 
 
 def _write_cases(book: Workbook, calculation: Calculation) -> None:
     sheet, model = book.add_worksheet(Message("export.sheet_cases")), calculation.model
+    styles = {x.cell: _answer_style(model, name) for name, x in calculation.answers.items()}
     for at, column in enumerate(calculation.sheet.columns):
-        style = _style(calculation, column)
-        sheet.write_string(
-            0, at, column.header, book.add_format(style | {"bold": True, "bottom": 2})
-        )
+        style = styles.get(column.cell, WORKING_STYLE if column.formula else INPUT_STYLE)
+        heading = book.add_format(style | {"bold": True, "bottom": 2})
+        sheet.write_string(0, at, column.header, heading)
         sheet.set_column(at, at, WIDTHS.get(column.header, max(14, cell_len(column.header) + 3)))
         cell_format = book.add_format(style)
         for row in range(1, ROWS + 1):
@@ -174,20 +166,17 @@ def _about(calculation: Calculation, warnings: list[str]) -> Iterator[tuple[str,
     # The run's equation is not this model's if a site's own rows were left out of the fit.
     if not (model.local and len(model.local.positions)):
         yield from (("", line) for line in scored.get("equation", []))
-    yield Message("export.predicts"), with_unit(model, model.table.target)
+    yield Message("export.predicts"), Labels({}, model.data.units).quantity(model.table.target)
     if not model.table.classes:
         yield from (("predicted", line) for line in how_to_read(model))
     for name, bound in calculation.bounds.items():
         yield name, Message("export.bound", name=name, bound=bound)
-    score = with_interval(scored, metric)
-    yield Message("export.test_score", metric=metric_name(metric)), score
+    yield Message("export.test_score", metric=metric_name(metric)), with_interval(scored, metric)
     yield Message("export.tested_by"), protocol(run.metrics)
     for line in safety(run.metrics, model.table.ordered, [model.name]):
         yield "", line
-    yield (
-        Message("export.limits"),
-        Message("export.limits_text", confidence=confidence, rows=len(model.cases)),
-    )
+    limits = Message("export.limits_text", confidence=confidence, rows=len(model.cases))
+    yield Message("export.limits"), limits
     if local := local_record(model):
         yield Message("export.local_cases"), local["sentence"]
     for warning in warnings:

@@ -13,6 +13,7 @@ from geoml_cli.errors import InputError
 from geoml_cli.formula import inputs_of
 from geoml_cli.messages import Message
 from geoml_cli.queries.allowable import problem_behind
+from geoml_cli.queries.applicability import far_outside
 from geoml_cli.queries.chart_layout import MARGIN, STEPS
 from geoml_cli.queries.chart_plane import Plane
 from geoml_cli.queries.charts import save_chart
@@ -61,7 +62,7 @@ def design_plot(solution: Solution, folder: Path) -> Plot | None:
 
 
 def _possible_axes(solution: Solution) -> Iterator[list[str]]:
-    """Yield the choices of axes, best first. Two suit grades, and a value of just two features."""
+    """Yield the choices of axes, best first: two for grades or two features, and else one."""
     model, (first, *others) = solution.model, solution.problem.ranges
     if others:
         yield [first, others[0]]
@@ -146,7 +147,7 @@ def _judged_by(solution: Solution, design: FoundDesign) -> float:
     return low if low - problem.lowest < problem.highest - high else high
 
 
-def drawn(solution: Solution, plot: Plot, path: Path) -> SavedFigure:
+def save_plot(solution: Solution, plot: Plot, path: Path) -> SavedFigure:
     """Save a plot as SVG and in the format that `path` ends in, at the width of a page."""
     results, formats = solution.results, [path.suffix[1:]]
     settings = results.settings.model_copy(update={"formats": formats, "widths": [PAGE_WIDTH]})
@@ -161,13 +162,17 @@ def _limit_plot(solution: Solution) -> Plot:
     along = max(numeric, key=lambda name: len(np.unique(solution.columns[name])), default=None)
     x_label = results.label(along) if along else Message("figures.row")
     draw = partial(_draw_limits, solution, along)
-    caption = Message("note.limit_caption")
-    return Plot("limit", "", draw, x_label, solution.objective_label, SIZE, caption=caption)
+    y_label, caption = results.label(solution.problem.objective), Message("note.limit_caption")
+    return Plot("limit", "", draw, x_label, y_label, SIZE, caption=caption)
 
 
 def _draw_limits(solution: Solution, along: str | None, panel: Panel) -> None:
     places = solution.columns[along] if along else np.arange(len(solution.designs)) + 1.0
     rows = np.argsort(places)
+    if along:
+        # One row far from the cases would squeeze all the others into a corner.
+        is_far = far_outside(solution.model.seen_values(along), places)
+        rows = rows[~is_far[rows] | np.isin(rows, list(solution.found))]
     x, designs = places[rows], [solution.designs[row] for row in rows]
     # A line would suggest that nothing else changes between the rows.
     is_curve = along is not None and solution.differ_only_in(along)
@@ -178,13 +183,11 @@ def _draw_limits(solution: Solution, along: str | None, panel: Panel) -> None:
     name = solution.results.labels.model(solution.model.name)
     panel.line(x, limits, name, ls="-" if is_curve else "", **style)
     for at, (model, opinions) in enumerate(solution.opinions.items()):
-        others = np.array(
-            [opinions[r]["objective"] if r in opinions else None for r in rows], float
-        )
+        others = [opinions[row]["objective"] if row in opinions else None for row in rows]
         style = {"color": colours.distinct(at), "marker": colours.marker(at + 1), "ms": 4}
         dashes = colours.dashes(at % 3 + 1) if is_curve else ""
         label = solution.results.labels.model(model)
-        panel.line(x, others, label, ls=dashes, mfc="white", zorder=6, **style)
+        panel.line(x, np.array(others, float), label, ls=dashes, mfc="white", zorder=6, **style)
     ranges = [design["found"] and design["resampled"] for design in designs]
     if any(ranges):
         _draw_ranges(x, np.array([range_ends(r) if r else [np.nan] * 2 for r in ranges]), panel)
@@ -210,8 +213,8 @@ def _draw_ranges(x: np.ndarray, ends: np.ndarray, panel: Panel) -> None:
 def _draw_past_cases(solution: Solution, x_name: str, y_name: str, panel: Panel) -> None:
     """Draw the cases behind the limits, with those that broke the requirement apart."""
     model, problem = solution.model, solution.problem
-    x, y, outcome = model.past_values(x_name), model.past_values(y_name), model.table.y
-    outcome = outcome[model.positions]
+    x, y = model.past_values(x_name), model.past_values(y_name)
+    outcome = model.table.y[model.positions]
     if problem.grades:
         broke = np.isin(outcome, problem.grades)
     else:

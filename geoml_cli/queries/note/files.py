@@ -18,9 +18,9 @@ from geoml_cli.queries.answer_files import (
     write_design_table,
     write_sheet,
 )
-from geoml_cli.queries.export.spreadsheet import write_lines
+from geoml_cli.queries.export.spreadsheet import write_pairs
 from geoml_cli.queries.note import wording
-from geoml_cli.queries.note.figures import design_plot, drawn
+from geoml_cli.queries.note.figures import design_plot, save_plot
 from geoml_cli.queries.note.page import note_html
 from geoml_cli.queries.note.solution import Solution
 from geoml_cli.queries.note.tables import LimitTable, input_table
@@ -63,14 +63,14 @@ def _write_workbook(solution: Solution, draft: Path, path: Path) -> None:
         about = [
             (Message("note.model"), wording.model_in_words(solution)),
             *inputs,
-            *((Message("note.validity"), line) for line in wording.validity(solution)),
-            *((Message("note.local"), line) for line in wording.local_cases(solution)),
+            (Message("note.validity"), wording.validity(solution)),
+            (Message("note.local"), wording.local_cases(solution)),
             *((Message("note.testing"), line) for line in wording.testing(solution)),
             *((Message("export.warning"), line) for line in wording.warnings(solution)),
             *wording.record(solution),
             (Message("note.command"), solution.command),
         ]
-        write_lines(book, Message("export.sheet_about"), [list(map(printable, p)) for p in about])
+        write_pairs(book, Message("export.sheet_about"), [list(map(printable, p)) for p in about])
 
 
 def _write_limits(book: Any, solution: Solution, folder: Path) -> None:
@@ -95,9 +95,8 @@ def _write_limits(book: Any, solution: Solution, folder: Path) -> None:
     question = [wording.question(solution), *wording.held(solution)]
     top = paragraphs(0, [*wording.alerts(solution), *question, *wording.doubts(solution)], bold)
     heading = book.add_format(wrapped | {"bold": True, "bottom": 2})
-    sheet.set_row(
-        top, 15 * max(cell_len(h) // (w - 2) + 1 for h, w in zip(header, widths, strict=True))
-    )
+    header_lines = max(cell_len(h) // (w - 2) + 1 for h, w in zip(header, widths, strict=True))
+    sheet.set_row(top, 15 * header_lines)
     texts = [list(map(printable, header)), *(as_typed(map(printable, cells)) for cells in rows)]
     for row, cells in enumerate(texts, top):
         for at, cell in enumerate(cells):
@@ -106,5 +105,5 @@ def _write_limits(book: Any, solution: Solution, folder: Path) -> None:
     remarks = [Message("note.rounded_rows"), *limits.footnotes, *wording.opinions(solution)]
     below = paragraphs(top + len(rows) + 2, remarks, plain)
     if plot := design_plot(solution, folder):
-        drawn(solution, plot, folder / "limit.png")
+        save_plot(solution, plot, folder / "limit.png")
         sheet.insert_image(below, 0, str(folder / "limit.png"), {"description": plot.caption})

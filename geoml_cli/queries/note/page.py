@@ -15,10 +15,16 @@ from rich.cells import cell_len
 from geoml_cli.messages import Message
 from geoml_cli.models.constants import quoted
 from geoml_cli.queries.note import wording
-from geoml_cli.queries.note.figures import design_plot, drawn
+from geoml_cli.queries.note.figures import design_plot, save_plot
 from geoml_cli.queries.note.hand_check import with_fewest_digits
 from geoml_cli.queries.note.solution import Solution
-from geoml_cli.queries.note.tables import LimitTable, input_table, local_table, nearest_table
+from geoml_cli.queries.note.tables import (
+    MOST_CASES,
+    LimitTable,
+    input_table,
+    local_table,
+    nearest_table,
+)
 from geoml_cli.report import equations
 from geoml_cli.report.page import fill
 from geoml_cli.report.panel import Plot
@@ -28,7 +34,7 @@ from geoml_cli.text import printable
 TEMPLATE = "queries/note/note.html"
 # A longer table of limits follows the two pages, as an annex.
 MOST_LIMITS = 14
-MOST_CASES, MOST_EQUATIONS = 6, 3
+MOST_EQUATIONS = 3
 # More inputs than this stand in two tables, side by side.
 MOST_INPUTS = 9
 
@@ -59,11 +65,12 @@ def note_html(solution: Solution) -> str:
             room = (PAGE_HEIGHT - _text_height(pages[0], sizes[0])) / POINTS_PER_INCH
             height = min(max(room - AROUND_AXES, LOWEST_AXES), TALLEST_AXES)
             plot = replace(plot, size=(plot.size[0], height))
-            figure = drawn(solution, plot, Path(folder, "figure.svg")).data_url
+            figure = save_plot(solution, plot, Path(folder, "figure.svg")).data_url
     return fill(TEMPLATE, **content, figure=figure, sizes=sizes)
 
 
 def _font_size(page: str, room: float) -> float:
+    """Return the largest font size at which a page's text is no taller than `room`."""
     fitting = (size for size in FONT_SIZES if _text_height(page, size) <= room)
     return next(fitting, FONT_SIZES[-1])
 
@@ -104,37 +111,27 @@ def _width(markup: str) -> int:
 
 
 def _first_page(solution: Solution, plot: Plot | None) -> dict[str, Any]:
+    caption = wording.chart_caption(solution, plot.caption) if plot else Message("note.no_chart")
     content = {
         "printable": printable,
         "run_name": solution.model.run.folder.name,
         "title": wording.title(solution),
         "alerts": list(wording.alerts(solution)),
-        "question": [wording.question(solution)],
+        "question": wording.question(solution),
         "inputs": _side_by_side(input_table(solution)),
         "lead": wording.lead(solution),
-        "caption": wording.chart_caption(solution, plot.caption)
-        if plot
-        else Message("note.no_chart"),
+        "caption": caption,
         "doubts": list(wording.doubts(solution)),
         "opinions": wording.opinions(solution),
     }
     if not solution.table:
-        return content | {
-            "result": list(wording.result(solution)),
-            "limits": None,
-            "annex": [],
-            "limit_column": 1,
-        }
+        return content | {"result": list(wording.result(solution)), "limits": None, "annex": []}
     limits = LimitTable(solution)
     remarks = [Message("note.rounded_rows"), *limits.footnotes]
-    is_long = len(solution.designs) > MOST_LIMITS
+    if len(solution.designs) <= MOST_LIMITS:
+        return content | {"result": remarks, "limits": limits, "annex": []}
     summary = Message("note.see_annex", found=len(solution.found), rows=len(solution.designs))
-    return content | {
-        "limits": limits.table,
-        "limit_column": len(limits.given) + 1,
-        "result": [summary] if is_long else remarks,
-        "annex": remarks if is_long else [],
-    }
+    return content | {"result": [summary], "limits": limits, "annex": remarks}
 
 
 def _side_by_side(table: TextTable) -> list[TextTable]:
@@ -145,17 +142,15 @@ def _side_by_side(table: TextTable) -> list[TextTable]:
 
 
 def _second_page(solution: Solution) -> dict[str, Any]:
-    nearest, local = nearest_table(solution, MOST_CASES), solution.model.local
-    local_remarks = list(wording.local_cases(solution))
+    local, local_remarks = solution.model.local, [wording.local_cases(solution)]
     if local and len(local.actual) > MOST_CASES:
         local_remarks.append(Message("note.first_cases", count=MOST_CASES))
     return {
         "equations": list(_equations(solution)),
-        "validity": list(wording.validity(solution)),
-        "nearest": nearest,
-        "nearest_remarks": [] if nearest.rows else [Message("note.no_nearest")],
+        "validity": wording.validity(solution),
+        "nearest": nearest_table(solution),
         "local": local_remarks,
-        "local_cases": local_table(solution, MOST_CASES),
+        "local_cases": local_table(solution),
         "testing": list(wording.testing(solution)),
         "warnings": wording.warnings(solution),
         "record": list(wording.record(solution)),
@@ -168,12 +163,8 @@ def _equations(solution: Solution) -> Iterator[tuple[str, list[Markup]]]:
     """Yield the design's own model, and then the equations behind the second opinions."""
     results, model = solution.results, solution.model
     derived = [f"{quoted(name)} = {text}" for name, text in model.formulas.items()]
-    found = {
-        wording.model_in_words(solution): [
-            *derived,
-            *with_fewest_digits(solution, solution.equation),
-        ]
-    }
+    own = with_fewest_digits(solution, solution.equation)
+    found = {wording.model_in_words(solution): derived + own}
     # The stored equations are not those of fits that left out the local site.
     for name in [] if solution.is_refitted else solution.opinions:
         if (stored := results.models[name].get("equation")) and len(found) < MOST_EQUATIONS:

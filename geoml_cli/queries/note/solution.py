@@ -78,10 +78,6 @@ class Solution:
         """The varied input that is itself the objective, if there is one."""
         return self.problem.objective if self.problem.objective in self.problem.ranges else None
 
-    @property
-    def objective_label(self) -> str:
-        return self.results.label(self.problem.objective)
-
     @cached_property
     def opinions(self) -> dict[str, dict[int, SecondOpinion]]:
         """The other models' answers, by model and then by row."""
@@ -101,7 +97,7 @@ class Solution:
 
     @cached_property
     def predictor(self) -> Predictor:
-        """What `predict` makes of each row at its design, or else at typical values."""
+        """The predictor of each row at its design. A row without one takes the cases' median."""
         asked, values = self.problem.question, {}
         for name in self.problem.ranges:
             values[name] = np.full(len(self.designs), np.nanmedian(self.model.past_values(name)))
@@ -171,10 +167,8 @@ class Solution:
         reading = list(self.table.reading_keys) if self.table else []
         for key in self.local_cases.reading_keys if self.local_cases else []:
             reading.append(key.replace("data.", "local.", 1))
-        given = {"--value": self.request.values, "--spread": self.request.spread}
-        return (
-            options | given | {"--local": self.local_cases, "--site": self.site, "--set": reading}
-        )
+        options |= {"--value": self.request.values, "--spread": self.request.spread}
+        return options | {"--local": self.local_cases, "--site": self.site, "--set": reading}
 
 
 def _option_words(name: str, value: Any) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The tables of a design's documents: its inputs, each row's limit, and the cases behind them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from geoml_cli.messages import Message, all_templates, reworded
 from geoml_cli.queries.note.solution import Solution
 from geoml_cli.queries.past_cases import number, shown
 from geoml_cli.report.panel import shortened
-from geoml_cli.runs.design_record import FoundDesign, PastCase, SecondOpinion
+from geoml_cli.runs.design_record import FoundDesign, SecondOpinion
 from geoml_cli.runs.design_text import rounded_limit, rounded_range
 from geoml_cli.runs.stored_table import as_labels
 from geoml_cli.runs.text import TextTable
@@ -16,22 +16,24 @@ from geoml_cli.runs.text import TextTable
 BLANK = "\N{EN DASH}"
 # What fits across a printed page.
 MOST_COLUMNS, MOST_OPINIONS = 8, 3
+# The rows of a table of past or local cases.
+MOST_CASES = 6
 
 
 def for_checker(text: str) -> str:
-    """Return a message's wording for a note, if it has one, which names no option or config key."""
+    """Reword a message without its options and config keys, if it has such a variant."""
     topic, _, key = getattr(text, "code", "").partition(".")
     if isinstance(text, Message) and f"{key}_for_checker" in all_templates().get(topic, {}):
         return Message(f"{text.code}_for_checker", **text.arguments)
     return reworded(text)
 
 
-def _values(solution: Solution, name: str, values: np.ndarray) -> list[str]:
+def _values(solution: Solution, name: str, values: np.ndarray, digits: int = 6) -> list[str]:
     """Write a column's numbers, or the labels for which they stand."""
     levels = solution.model.table.categories.get(name, ())
     if levels:
         return [levels[int(code)] if code >= 0 else BLANK for code in np.nan_to_num(values, nan=-1)]
-    return list(map(shown, values))
+    return [number(value, digits) for value in values]
 
 
 def input_table(solution: Solution) -> TextTable:
@@ -50,6 +52,7 @@ def input_table(solution: Solution) -> TextTable:
 
 
 def stated_value(solution: Solution, name: str) -> str:
+    """Write an input's value, or say why it has no single one."""
     if name in solution.problem.ranges:
         return Message("note.sought")
     if name in solution.moving and (solution.table or not solution.found):
@@ -65,7 +68,8 @@ def stated_value(solution: Solution, name: str) -> str:
 def _uncertainty(solution: Solution, name: str) -> str:
     if spread := solution.fixed.rows.spreads.get(name):
         return Message("note.uniform" if spread.uniform else "note.normal", size=spread.size)
-    return Message("note.exact") if name in solution.fixed.rows.columns else BLANK
+    is_given = name in solution.fixed.rows.columns and name not in solution.moving
+    return Message("note.exact") if is_given else BLANK
 
 
 def _range_of_cases(solution: Solution, name: str) -> str:
@@ -73,11 +77,11 @@ def _range_of_cases(solution: Solution, name: str) -> str:
     seen = seen[~np.isnan(seen)]
     if name in solution.model.table.categories:
         return shortened(", ".join(_values(solution, name, np.unique(seen))), 60)
-    return (
-        Message("note.from_to", low=number(seen.min()), high=number(seen.max()))
-        if len(seen)
-        else BLANK
-    )
+    return _from_to(seen.min(), seen.max()) if len(seen) else BLANK
+
+
+def _from_to(low: float, high: float) -> str:
+    return Message("note.from_to", low=number(low), high=number(high))
 
 
 class LimitTable:
@@ -89,22 +93,17 @@ class LimitTable:
         self.others = list(solution.opinions)[:MOST_OPINIONS]
         self.remarks: list[str] = []
         self._cautions = cautions(solution)
-        header = [*self.given]
-        header += [
-            Message("note.allowable", name=results.label(n)) for n in solution.problem.ranges
-        ]
+        self._has_risk = "risk" in solution.problem.result_columns
+        varied = map(results.label, solution.problem.ranges)
+        header = [*self.given, *(Message("note.allowable", name=name) for name in varied)]
         if not solution.varied_objective:
-            header.append(solution.objective_label)
+            header.append(results.label(solution.problem.objective))
         if not solution.problem.grades:
             header.append(Message("note.predicted", name=results.label(results.data["target"])))
         header += [Message("note.chance" if self._has_risk else "note.interval")]
         header += [Message("note.true_limit"), *map(results.labels.model, self.others)]
         rows = [self._row(row) for row in range(len(solution.designs))]
         self.table = TextTable([*header, Message("note.remarks")], rows)
-
-    @property
-    def _has_risk(self) -> bool:
-        return "risk" in self.solution.problem.result_columns
 
     @property
     def footnotes(self) -> list[str]:
@@ -115,11 +114,9 @@ class LimitTable:
         solution, rows = self.solution, self.solution.fixed.rows
         names = [name for name in solution.differing if name in rows.columns]
         columns = {solution.results.label(n): _values(solution, n, rows.columns[n]) for n in names}
+        model = solution.model
         for header, cells in zip(rows.header, zip(*rows.cells, strict=True), strict=True):
-            is_unknown = header != solution.model.table.target and not solution.model.names.find(
-                header
-            )
-            if is_unknown and any(cells):
+            if header != model.table.target and not model.names.find(header) and any(cells):
                 return {header: list(cells)} | columns
         if 0 < len(columns) <= 2:
             return columns
@@ -146,9 +143,7 @@ class LimitTable:
         if self._has_risk:
             yield f"{prediction['risk']:.1%}"
         else:
-            yield Message(
-                "note.from_to", low=number(prediction["lower"]), high=number(prediction["upper"])
-            )
+            yield _from_to(prediction["lower"], prediction["upper"])
         ends = rounded_range(design)
         code = "note.from_to" if len(ends) == 2 else "note.from" if "low" in ends else "note.up_to"
         yield Message(code, **ends) if ends else BLANK
@@ -199,45 +194,33 @@ def _outcome(solution: Solution, outcome: float | str) -> str:
     return solution.results.labels.grade(outcome) if isinstance(outcome, str) else number(outcome)
 
 
-def nearest_table(solution: Solution, most: int) -> TextTable:
+def nearest_table(solution: Solution) -> TextTable:
     """Tabulate the nearest past cases, taking the nearest to each design before any second."""
     lists = [design["nearest"] for design in solution.found.values()]
     by_rank = (case for rank in zip(*lists, strict=True) for case in rank)
-    cases: Sequence[PastCase] = list({case["source"]["row"]: case for case in by_rank}.values())
+    cases = list({case["source"]["row"]: case for case in by_rank}.values())
     results = solution.results
     names = _case_columns(solution, cases[0]["values"] if cases else ())
     header = [Message("note.case"), *map(results.label, [*names, results.data["target"]])]
-    rows = [
-        [
-            _case_name(case),
-            *(number(case["values"][name]) for name in names),
-            _outcome(solution, case["outcome"]),
-        ]
-        for case in cases[:most]
-    ]
+    rows = []
+    for case in cases[:MOST_CASES]:
+        site = case["source"].get("group")
+        title = Message("note.case_at", name=case["name"], site=site) if site else case["name"]
+        values = [number(case["values"][name]) for name in names]
+        rows.append([title, *values, _outcome(solution, case["outcome"])])
     return TextTable(header, rows)
 
 
-def _case_name(case: PastCase) -> str:
-    site = case["source"].get("group")
-    return Message("note.case_at", name=case["name"], site=site) if site else case["name"]
-
-
-def local_table(solution: Solution, most: int) -> TextTable | None:
+def local_table(solution: Solution) -> TextTable | None:
     """Tabulate the local cases, with what the model made of each before they corrected it."""
     model, results = solution.model, solution.results
     if not model.local:
         return None
-    X, classes = model.local.X[:most], model.table.classes
+    X, classes = model.local.X[:MOST_CASES], model.table.classes
     columns = dict(zip(model.table.features, X.T, strict=True))
     names = _case_columns(solution, columns)
-    cells = [
-        _values(solution, name, columns[name])
-        if name in model.table.categories
-        else list(map(number, columns[name]))
-        for name in names
-    ]
-    for outcomes in (model.local.actual[:most], model.predict(X)[0].predicted):
+    cells = [_values(solution, name, columns[name], digits=4) for name in names]
+    for outcomes in (model.local.actual[:MOST_CASES], model.predict(X)[0].predicted):
         cells.append([_outcome(solution, value) for value in as_labels(outcomes, classes)])
     header = [*map(results.label, [*names, results.data["target"]]), Message("note.uncorrected")]
     return TextTable(header, list(zip(*cells, strict=True)))

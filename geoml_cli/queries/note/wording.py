@@ -83,9 +83,8 @@ def _requirement(solution: Solution) -> Message:
     bounds = Message(f"designs.bound_{'_'.join(ends)}", target=name, **ends)
     if asked.risk is None:
         return Message("note.for_interval", bounds=bounds, confidence=100 * asked.confidence)
-    return Message(
-        "note.for_bounds" if len(ends) > 1 else "note.for_bound", bounds=bounds, risk=percent
-    )
+    code = "note.for_bounds" if len(ends) > 1 else "note.for_bound"
+    return Message(code, bounds=bounds, risk=percent)
 
 
 def lead(solution: Solution) -> list[str]:
@@ -116,16 +115,11 @@ def result(solution: Solution) -> Iterator[str]:
 def _outcome(solution: Solution, design: FoundDesign) -> Iterator[str]:
     problem, prediction, table = solution.problem, design["prediction"], solution.model.table
     if grades := problem.grades:
-        yield Message(
-            "note.chance_there", hazard=_hazard(solution, grades[0]), chance=prediction["risk"]
-        )
-        if table.ordered and grades[0] > 1:
-            chance = sum(
-                prediction[name] for name in solution.model.chance_columns[grades[0] - 1 :]
-            )
-            yield Message(
-                "note.chance_there", hazard=_hazard(solution, grades[0] - 1), chance=chance
-            )
+        first, chance = grades[0], prediction["risk"]
+        yield Message("note.chance_there", hazard=_hazard(solution, first), chance=chance)
+        if table.ordered and first > 1:
+            chance = sum(prediction[name] for name in solution.model.chance_columns[first - 1 :])
+            yield Message("note.chance_there", hazard=_hazard(solution, first - 1), chance=chance)
         return
     ends = {
         key: _quantity(solution, table.target, number(prediction[key], 3))
@@ -135,20 +129,21 @@ def _outcome(solution: Solution, design: FoundDesign) -> Iterator[str]:
     yield Message("note.value_there", target=name, confidence=100 * confidence, **ends)
     for side, bound in (("below", problem.tails.below), ("above", problem.tails.above)):
         if bound is not None:
-            chance = prediction[f"chance_{side}"]
-            yield Message(
-                f"note.chance_{side}", bound=_quantity(solution, table.target, bound), chance=chance
-            )
+            value, chance = _quantity(solution, table.target, bound), prediction[f"chance_{side}"]
+            yield Message(f"note.chance_{side}", bound=value, chance=chance)
 
 
 def _how_sure(solution: Solution, design: FoundDesign) -> Iterator[str]:
     yield from (Message(f"solve.bound_{cause}") for cause in design["bounded_by"])
+    # The chart shows the model's own limit, so the reason for a lower one must stand here.
+    if design["dips"]:
+        yield Message("solve.dips_for_checker", names=design["dips"])
     yield from range_lines(design, solution.results.unit(solution.problem.objective))
     yield from what_to_test(design["prediction"])
 
 
 def chart_caption(solution: Solution, own: str) -> str:
-    """Add to a figure's `own` caption what it shows of this design."""
+    """Put what the chart shows of this design before the chart's `own` caption."""
     if solution.table:
         return own
     lines = [Message("note.chart_caption")] if len(solution.columns) > 2 else []
@@ -183,11 +178,7 @@ def _opinions_on_case(solution: Solution) -> list[str]:
 
 def doubts(solution: Solution) -> Iterator[str]:
     """Warn if the model did not beat a guess, or if another allows clearly less than a design."""
-    if lead := Verdict(solution.results, solution.model.name).lead:
-        if not lead.is_ahead:
-            yield Message("note.no_better")
-        elif not lead.beyond_luck:
-            yield Message("note.unproven")
+    yield from Verdict(solution.results, solution.model.name).skill_warnings()
     names = [
         solution.results.labels.model(model)
         for model, by_row in solution.opinions.items()
@@ -213,44 +204,36 @@ def model_in_words(solution: Solution) -> str:
         lines.append(Message("note.equation_of_value"))
         if not solution.table and solution.found:
             own = number(model.predict(solution.predictor.X)[0].predicted.item(), 5)
-            lines.append(
-                Message("note.equation_gives", value=_setting(solution, model.table.target, own))
-            )
+            value = _setting(solution, model.table.target, own)
+            lines.append(Message("note.equation_gives", value=value))
     elif not model.corrects_chances and not model.shift:
         lines.append(Message("note.equation_of_chance"))
     return " ".join(lines)
 
 
-def validity(solution: Solution) -> Iterator[str]:
+def validity(solution: Solution) -> str:
     """Say where the result holds."""
     is_beyond = any("extrapolated" in design for design in solution.found.values())
-    lines: list[str] = [Message("note.valid_beyond" if is_beyond else "note.valid_within")]
-    if solution.model.local:
-        lines.append(Message("note.valid_at_site"))
-    elif solution.model.table.groups:
-        lines.append(Message("note.valid_at_new_site"))
-    else:
-        lines.append(Message("note.valid_like_cases"))
-    yield " ".join(lines)
+    site = "note.valid_at_new_site" if solution.model.table.groups else "note.valid_like_cases"
+    inputs = Message("note.valid_beyond" if is_beyond else "note.valid_within")
+    return f"{inputs} {Message('note.valid_at_site' if solution.model.local else site)}"
 
 
-def local_cases(solution: Solution) -> Iterator[str]:
+def local_cases(solution: Solution) -> str:
     """Say what the local cases showed, and what the design would be without them."""
     if not (record := local_record(solution.model)):
-        yield Message("note.no_local")
-        return
+        return Message("note.no_local")
     answers = [_answer(solution, design) for design in solution.without_local_cases()]
     code = "note.without_local_rows" if solution.table else "note.without_local"
-    yield " ".join([for_checker(record["sentence"]), Message(code, answers=listing(answers))])
+    return " ".join([for_checker(record["sentence"]), Message(code, answers=listing(answers))])
 
 
 def _answer(solution: Solution, design: Design) -> str:
     if design["found"] is False:
         return Message("note.no_design")
     design["question"] = solution.designs[0]["question"]
-    return _setting(
-        solution, solution.problem.objective, rounded_limit(design, design["objective"])
-    )
+    limit = rounded_limit(design, design["objective"])
+    return _setting(solution, solution.problem.objective, limit)
 
 
 def testing(solution: Solution) -> Iterator[str]:
@@ -275,13 +258,10 @@ def testing(solution: Solution) -> Iterator[str]:
 
 
 def warnings(solution: Solution) -> list[str]:
-    """List the warnings about the model, the inputs and a single design that are told only here."""
+    """List the warnings about the model and the design that no other section gives."""
     lines = list(solution.warnings)
-    if not solution.table and (design := solution.found.get(0)):
-        if design["dips"]:
-            lines.append(Message("solve.dips", names=design["dips"]))
-        if caution := cautions(solution)[0]:
-            lines.append(Message("solve.caution", text=caution))
+    if not solution.table and solution.found and (caution := cautions(solution)[0]):
+        lines.append(Message("solve.caution", text=caution))
     worded = dict.fromkeys(map(for_checker, [*lines, *solution.model.run.outdated_results()]))
     return [line for line in worded if line not in alerts(solution)]
 
@@ -292,22 +272,18 @@ def record(solution: Solution) -> Iterator[tuple[str, str]]:
     version = run.provenance["versions"].get("geoml", "")
     yield Message("note.run"), Message("note.run_by", name=run.folder.name, version=version)
     for source in run.provenance["sources"]:
-        yield Message("note.data"), _fingerprint(Path(source["path"]), source["sha256"])
+        name, sha256 = Path(source["path"]).name, source["sha256"]
+        yield Message("note.data"), Message("note.file", name=name, digest=sha256)
     for code, table in (("note.inputs", solution.table), ("note.local", solution.local_cases)):
-        if table and isinstance(table.content, Path):
-            yield Message(code), _fingerprint(table.content, digest(table.content))
+        if table and isinstance(path := table.content, Path):
+            yield Message(code), Message("note.file", name=path.name, digest=digest(path))
         elif table:
             yield Message(code), Message("note.data_frame")
 
 
-def _fingerprint(path: Path, sha256: str | None) -> Message:
-    return Message("note.file", name=path.name, digest=sha256)
-
-
 def held(solution: Solution) -> list[str]:
     """State the inputs that all rows of a table share, if there are any."""
-    shared = [
-        n for n in solution.fixed.rows.columns if n not in {*solution.moving, *solution.differing}
-    ]
+    varying = {*solution.moving, *solution.differing}
+    shared = [name for name in solution.fixed.rows.columns if name not in varying]
     settings = [_setting(solution, name, stated_value(solution, name)) for name in shared]
     return [Message("figures.held", values=settings)] if settings else []

@@ -82,3 +82,18 @@ def test_a_workbook_says_why_a_design_has_no_sheet(study, tmp_path, caplog):
     reasons = [message.arguments["reason"].code for message in said]
     assert reasons == [f"export.design_{why}" for why in ("varies_several", "uncertain", "turns")]
     assert openpyxl.load_workbook(path).sheetnames == ["cases", "constants", "about"]
+
+
+def test_a_design_sheet_gives_the_limit_of_the_runs_own_model_too(study, tmp_path):
+    models = {"equation": "equation", "linear": "linear"}
+    run = study(synthetic_blasts(60), models, designs={"d": CHARGE | {"model": "equation"}})
+    own, lines = run.metrics["designs"]["d"]["objective"], {}
+    for name in models:
+        with (
+            mock.patch("geoml_cli.queries.export.workbook.ROWS", 2),
+            mock.patch("geoml_cli.queries.export.design_sheet.CASES", 1),
+        ):
+            book = openpyxl.load_workbook(run.export(tmp_path / f"{name}.xlsx", name))
+        lines[name] = book["design 1"]["A3"].value
+    assert lines["equation"] is None and "another model, equation" in lines["linear"]
+    assert 0.95 * own < float(lines["linear"].split("Q = ")[1].rstrip(".")) <= own
