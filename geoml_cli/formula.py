@@ -67,7 +67,7 @@ _IDENTIFIER = re.compile(r"`[^`]+`|(?<!\w)(?P<name>[^\W\d]\w*)(?P<call>\s*[(（]
 
 def names_in(expression: str) -> list[str]:
     """Return the names that a formula uses, in order. Raise InputError if it is not allowed."""
-    return list(dict.fromkeys(Formula(expression).columns.values()))
+    return list(dict.fromkeys(ParsedFormula(expression).columns.values()))
 
 
 def with_constants(expression: str, columns: Collection[str]) -> str:
@@ -101,7 +101,7 @@ def renamed(expression: str, replacements: Mapping[str, str]) -> str:
 
 def evaluate(expression: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
     """Return a value for each row: NaN where an input is missing, not finite where undefined."""
-    formula = Formula(expression)
+    formula = ParsedFormula(expression)
     absent = [name for name in formula.columns.values() if name not in columns]
     if absent:
         raise InputError("formula.no_column", expression=expression, name=absent[0])
@@ -142,7 +142,7 @@ def with_derived(
     return columns
 
 
-class Formula:
+class ParsedFormula:
     """A formula's checked syntax `tree`, and in `columns` the column behind each identifier."""
 
     def __init__(self, expression: str) -> None:

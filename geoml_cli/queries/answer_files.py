@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -152,6 +153,8 @@ def new_workbook(draft: Path, output: Path, **options: Any) -> Iterator[Any]:
         draft.write_bytes(content.getvalue())
     except (OSError, FileCreateError) as error:
         cause = error if isinstance(error, OSError) else error.args[0]
+        # XlsxWriter left its zip file open. It must be freed now, while `content` is still open.
+        traceback.clear_frames(cause.__traceback__)
         raise GeomlError("text.file_failed", path=output, reason=reason_of(cause)) from None
 
 

@@ -81,7 +81,7 @@ def typeset(line: str, notation: Notation, label: Callable[[str], str] = str) ->
     sides = []
     for side in _EQUALS.split(_LABEL.sub(lambda label: f"`{label[0][1:-1]}`", line)):
         try:
-            parsed = formula.Formula(side)
+            parsed = formula.ParsedFormula(side)
             shown = {key: label(name) for key, name in parsed.columns.items()}
             sides.append(notation.mathematics.format(_Writer(notation, shown).write(parsed.tree)))
         except InputError:

@@ -4,12 +4,14 @@ import os
 import re
 import shlex
 import shutil
+from unittest import mock
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
+from geoml_cli.report.panel import Panel
 from tests.report.test_page import QUIET
 
 MARKUP = "<b>$(x)</b>'s"
@@ -107,7 +109,10 @@ def test_a_design_table_gives_each_rows_limit(blasts, tmp_path):
     designs = blasts.solve(**HOUSE, table=table, output=tmp_path / "limits.csv")
     limits = [design["objective"] for design in designs[:2]]
     assert pd.read_csv(tmp_path / "limits.csv").Q[:2].tolist() == limits
-    blasts.solve(**HOUSE, table=table, output=tmp_path / "limits.xlsx")
+    with mock.patch.object(Panel, "line", autospec=True, side_effect=Panel.line) as line:
+        blasts.solve(**HOUSE, table=table, output=tmp_path / "limits.xlsx")
+    # The far row would stretch the figure's axis tenfold.
+    assert max(max(call.args[1]) for call in line.call_args_list) <= 500
     sheet = openpyxl.load_workbook(tmp_path / "limits.xlsx").worksheets[0]
     rows = {row[0].value: row for row in sheet.iter_rows()}
     assert rows["=1+1"][0].data_type == "s" and len(sheet._images) == 1
@@ -195,5 +200,7 @@ def test_a_note_and_a_workbook_say_when_their_model_is_no_better_than_a_guess(st
     run.solve(**HOUSE, values={"R": 250}, output=tmp_path / "note.html")
     text = text_of(tmp_path / "note.html")
     assert text.index("better than a guess") < text.index("Design chart")
-    about = pd.read_excel(run.export(tmp_path / "book.xlsx", "equation"), "about")
+    about = pd.read_excel(
+        run.export(tmp_path / "book.xlsx", "equation"), "about", engine="openpyxl"
+    )
     assert "better than a guess" in about.to_csv()

@@ -12,7 +12,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
-from geoml_cli.formula import Formula
+from geoml_cli.formula import ParsedFormula
 from geoml_cli.messages import Message
 from geoml_cli.queries.answer_files import write_cell
 
@@ -42,7 +42,7 @@ _OPERATORS = {
 
 def cell_formula(expression: str, cells: Mapping[str, str]) -> str:
     """Translate a formula of geoml's, given the cell that stands for each name in it."""
-    parsed = Formula(expression)
+    parsed = ParsedFormula(expression)
 
     def written(node: ast.expr) -> str:
         match node:

@@ -215,8 +215,8 @@ def validity(solution: Solution) -> str:
     """Say where the result holds."""
     is_beyond = any("extrapolated" in design for design in solution.found.values())
     site = "note.valid_at_new_site" if solution.model.table.groups else "note.valid_like_cases"
-    inputs = Message("note.valid_beyond" if is_beyond else "note.valid_within")
-    return f"{inputs} {Message('note.valid_at_site' if solution.model.local else site)}"
+    site = "note.valid_at_site" if solution.model.local else site
+    return " ".join(map(Message, ["note.valid_beyond" if is_beyond else "note.valid_within", site]))
 
 
 def local_cases(solution: Solution) -> str:
