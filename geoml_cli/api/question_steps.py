@@ -19,7 +19,7 @@ from geoml_cli.progress import Progress
 from geoml_cli.runs.design_record import Design
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.outputs import protected_paths
-from geoml_cli.terminal import WIDTH
+from geoml_cli.terminal import WIDTH, write_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -261,7 +261,8 @@ def deliver(
     progress: Progress,
 ) -> pd.DataFrame | None:
     """Return the answers as a DataFrame, or else write them to `target` piece by piece."""
-    from geoml_cli.queries.answer_files import write_answer, write_file, write_stream
+    from geoml_cli.queries.answer_files import write_file, write_stream
+    from geoml_cli.queries.sentences import describe_answer
 
     frame = None
     with progress:
@@ -270,7 +271,7 @@ def deliver(
         elif isinstance(target, Path):
             write_file(target, predictor, progress)
         elif isinstance(source, Mapping) and WIDTH.get() and not as_json:
-            write_answer(target, predictor)
+            write_lines(describe_answer(predictor), target)
         else:
             write_stream(target, "json" if as_json else "csv", predictor, progress)
     if isinstance(target, Path):
@@ -304,14 +305,18 @@ def deliver_designs(
     progress: Progress,
 ) -> list[Design]:
     """Collect the designs, and write them to any `stream`: a table as CSV, and JSON as it comes."""
-    from geoml_cli.queries.answer_files import write_design, write_design_table
+    from geoml_cli.queries.answer_files import write_design_table
+    from geoml_cli.queries.sentences import describe_design
+    from geoml_cli.runs.files import to_json
 
-    designs, as_csv = [], table is not None and not as_json
+    designs = []
     with progress:
         for design in found:
             designs.append(design)
-            if stream and not as_csv:
-                write_design(stream, problem, fixed, design, as_json)
-    if stream and as_csv:
+            if stream and as_json:
+                print(to_json(design), file=stream, flush=True)
+            elif stream and table is None:
+                write_lines(describe_design(problem, fixed, design), stream)
+    if stream and table is not None and not as_json:
         write_design_table(stream, problem, fixed.rows, designs)
     return designs

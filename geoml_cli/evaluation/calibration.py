@@ -1,4 +1,8 @@
-"""From a model's own scores to probabilities that hold, and to a threshold for the hazard."""
+"""Turns a model's own scores into probabilities that hold, and into a threshold for the hazard.
+
+A `Calibration` is part of a fit, where `decision.calibrate` asks for it. A `Revision` is found when
+a stored model is questioned, and only if its probabilities fail on held-out cases.
+"""
 
 from dataclasses import dataclass
 
@@ -6,9 +10,6 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from geoml_cli.evaluation.conformal import upper_bound
-
-# From a model's own scores to calibrated probabilities, and to a grade that weighs the risk.
-
 
 # Added before taking logs, since trees and neighbours give probabilities of exactly 0.
 FLOOR = 0.01
@@ -33,8 +34,8 @@ class Calibration:
 
         inputs, (n, k) = _inputs(scores, probabilities), scores.shape
         # Platt's softened targets keep a perfectly separated table from giving certainties.
-        doubt = (1 / (np.bincount(actual, minlength=k) + 2))[actual, None]
-        targets = np.where(np.eye(k)[actual], 1 - doubt, doubt / (k - 1))
+        smoothing = (1 / (np.bincount(actual, minlength=k) + 2))[actual, None]
+        targets = np.where(np.eye(k)[actual], 1 - smoothing, smoothing / (k - 1))
 
         def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
             fitted = softmax(theta[0] * inputs + theta[1:], axis=1)
@@ -58,7 +59,7 @@ class GradeCalibration:
 
     @classmethod
     def learn(cls, chances: np.ndarray, actual: np.ndarray) -> "GradeCalibration":
-        """`chances` has a column for each grade or worse, from the second grade on."""
+        """Learn from `chances`, with a column for each grade or worse from the second grade on."""
         return cls(
             [
                 Calibration.learn(_both_sides(column), (actual >= grade).astype(int), True)
@@ -92,7 +93,7 @@ def hazard_scores(scores: np.ndarray) -> np.ndarray:
 def hazard_threshold(
     scores: np.ndarray, actual: np.ndarray, sites: np.ndarray | None, min_recall: float
 ) -> float:
-    """The hazard score from which to call the hazard, so that new hazard rows are found that often.
+    """Return the score from which to call the hazard, so that its recall is `min_recall`.
 
     It is at most the mean class score, which any winning score reaches, so a row that the model
     itself would call the hazard still is.
@@ -103,14 +104,6 @@ def hazard_threshold(
         return float(scores.mean())
     bound = -upper_bound(-own, min_recall, None if sites is None else sites[is_hazard])
     return float(min(max(bound, own.min()), scores.mean() - 1e-12))
-
-
-# Tests a model's chances of one event on held-out cases, and corrects them if they fail.
-#
-# The correction is a logistic regression of the held-out outcomes on the model's log-odds and on
-# those of a plain trend (model revision, Steyerberg and others 2004). The model's log-odds alone
-# would not do: a search for a design finds the places where a jagged model is lucky, so the true
-# risk there is higher than in the average case with the same score.
 
 
 # Trees and neighbours give chances of exactly 0 and 1, whose log-odds are infinite.
@@ -126,7 +119,12 @@ INTERCEPT_PENALTY, WEIGHT_PENALTY = 0.01, 1.0
 
 @dataclass(frozen=True)
 class Revision:
-    """The corrected log-odds are `intercept` plus the `weights` times those of each source."""
+    """A logistic regression on the log-odds of a model and of a plain trend.
+
+    This is model revision (Steyerberg and others 2004). The model's log-odds alone would not do:
+    a search for a design finds the places where a jagged model is lucky, so the true risk there is
+    higher than in the average case with the same score.
+    """
 
     intercept: float
     # For the model, and then for the trend if there is one. None is negative, so the corrected

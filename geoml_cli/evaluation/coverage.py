@@ -12,7 +12,7 @@ from geoml_cli.evaluation.conformal import DEFAULT_CONFIDENCE, HeldOut, predicti
 from geoml_cli.evaluation.predictive import learn_distribution
 
 LOCAL_COUNTS = (0, 3, 5, 10)
-# What testing buys is judged on at least so many sites, in so many folds and draws in all.
+# The gain from local cases is measured on at least this many sites, with this many folds and draws.
 FEWEST_JUDGED, FOLDS, TRIALS = 3, 10, 60
 
 
@@ -91,7 +91,7 @@ class Gain(TypedDict):
 
 
 def gains_from_testing(known: HeldOut, seed: int) -> list[Gain]:
-    """Measure what each number of local cases buys, from a run's held-out values alone.
+    """Measure the gain from each number of local cases, from a run's held-out values alone.
 
     Each site is judged by a distribution learned without it, with local cases drawn at random.
     So that they can be compared, all counts are judged on the same cases of the same sites: those

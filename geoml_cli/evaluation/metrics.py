@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,22 +25,6 @@ def curve(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndar
     turns = np.diff(false)[1:] * np.diff(true)[:-1] != np.diff(false)[:-1] * np.diff(true)[1:]
     keep = np.concatenate([[True], turns, [True]])
     return thresholds[keep], false[keep] / false[-1], true[keep] / true[-1]
-
-
-def auc(outcomes: Outcomes) -> np.ndarray:
-    """Return the AUC, of shape (stack, classes), as a mean over the folds that have both sides.
-
-    The scores of different fits are never ranked against each other. Holding out a class's rows
-    lowers its score in that fold, so pooled folds would understate the area.
-    """
-    actual = outcomes.actual
-    folds = np.zeros(len(actual), int) if outcomes.folds is None else outcomes.folds
-    weights = np.ones((1, len(actual))) if outcomes.weights is None else outcomes.weights
-    by_class = []
-    for grade, stacked in enumerate(np.moveaxis(outcomes.class_scores, -1, 0)):
-        areas = [_areas(actual == grade, scores, folds, weights) for scores in stacked]
-        by_class.append(mean_of_defined(np.concatenate(areas)))
-    return np.column_stack(by_class)
 
 
 def _areas(
@@ -90,12 +75,11 @@ class Metric:
 METRICS: dict[str, Metric] = {}
 
 
-def metric(name: str | None = None, **traits: object) -> Callable[[Compute], Compute]:
+def metric(**traits: Any) -> Callable[[Compute], Compute]:
     """Register the decorated function as a metric. Its docstring is its entry in the reference."""
 
     def declare(compute: Compute) -> Compute:
-        key = name or compute.__name__
-        METRICS[key] = Metric(key, compute, **traits)  # type: ignore[arg-type]
+        METRICS[compute.__name__] = Metric(compute.__name__, compute, **traits)
         return compute
 
     return declare
@@ -145,10 +129,18 @@ def f1(outcomes: Outcomes) -> np.ndarray:
     return ratio(2 * _hits(outcomes), confusion.sum(axis=1) + confusion.sum(axis=2))
 
 
-@metric("auc", per_class=True, undefined_when="metrics.no_mixed_fold")
-def class_auc(outcomes: Outcomes) -> np.ndarray:
+@metric(per_class=True, undefined_when="metrics.no_mixed_fold")
+def auc(outcomes: Outcomes) -> np.ndarray:
     """Area under a class's ROC curve against the rest, averaged over the folds."""
-    return auc(outcomes)
+    # Holding out a class's rows lowers its score in that fold, so pooling would understate it.
+    actual = outcomes.actual
+    folds = np.zeros(len(actual), int) if outcomes.folds is None else outcomes.folds
+    weights = np.ones((1, len(actual))) if outcomes.weights is None else outcomes.weights
+    by_class = []
+    for grade, stacked in enumerate(np.moveaxis(outcomes.class_scores, -1, 0)):
+        areas = [_areas(actual == grade, scores, folds, weights) for scores in stacked]
+        by_class.append(mean_of_defined(np.concatenate(areas)))
+    return np.column_stack(by_class)
 
 
 @metric()

@@ -62,14 +62,10 @@ class Outcomes:
 
     @classmethod
     def single(
-        cls,
-        actual: np.ndarray,
-        predicted: np.ndarray,
-        scores: np.ndarray | None,
-        weights: np.ndarray | None = None,
+        cls, actual: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None
     ) -> "Outcomes":
         """Return a stack of one set of predictions."""
-        return cls(actual, predicted[None], None if scores is None else scores[None], weights)
+        return cls(actual, predicted[None], None if scores is None else scores[None])
 
     @property
     def class_scores(self) -> np.ndarray:

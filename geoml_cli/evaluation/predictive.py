@@ -24,7 +24,7 @@ from geoml_cli.evaluation.site_errors import FREEDOM, MOST_CASES, SCORES, SiteEr
 
 # With fewer rows than this beyond each site's first, scatter cannot be told from offsets.
 FEWEST_REPEATS = 5
-# The hierarchical model's quantile counts for as much as this many cases seen beyond it.
+# The weight of the hierarchical model's quantile, as a number of cases observed beyond it.
 MODEL_WORTH = 2 / 3
 # How much a site's slope differs from the model's: at most this much, and at most so much as to
 # explain this share of the table's error over the spread of its predictions.
@@ -104,25 +104,21 @@ class Distribution:
     local: LocalFindings | None = None
 
     @property
-    def is_distribution_free(self) -> bool:
-        return self.past.site_of is None and self.local is None
-
-    @property
     def least_chance(self) -> float:
         """The smallest tail that the rows can vouch for. Beyond it, the tail's shape is assumed."""
         return 1 / (len(self.past.errors) + 1)
 
     def error_at(self, chance: ArrayLike) -> np.ndarray:
-        """Return the constant from which `value_at` gives the quantile of this chance."""
+        """Return the error on the scale that is not exceeded with this chance."""
         return np.interp(ndtri(chance), self.scores, self.errors)
 
     def interval_errors(self, confidence: float) -> tuple[float, float]:
-        """Return the constants from which `value_at` gives an interval's two ends.
+        """Return the errors on the scale at an interval's two ends.
 
-        A distribution-free interval is the conformal one: symmetric on the scale, with tails that
-        may differ, and infinite with too few rows. Any other has equal tails.
+        Without sites or local cases it is the conformal interval: symmetric on the scale, with
+        tails that may differ, and infinite with too few rows. Any other has equal tails.
         """
-        if self.is_distribution_free:
+        if self.past.site_of is None and self.local is None:
             half = upper_bound(np.abs(self.past.errors), confidence)
             return -half, half
         lower, upper = self.error_at([(1 - confidence) / 2, (1 + confidence) / 2])
@@ -251,7 +247,7 @@ class PastErrors:
         inflation = np.sqrt(1 + trend.leverage / max(len(errors) - 1 - trend.leverage, 1))
         errors = errors + (inflation - 1) * (errors - np.median(errors))
         table = self.unit * self.sites.quantiles(errors)
-        # The slope's doubt widens the errors with distance, in proportion to their own spread.
+        # An uncertain slope widens the errors with distance, in proportion to their own spread.
         low, median, high = np.interp([-1, 0, 1], SCORES, table)
         growth = float(2 * trend.deviation / (high - low))
         line = ErrorLine(centre, float(centre + median), trend.slope, growth)
@@ -274,10 +270,11 @@ class PastErrors:
         shared = np.clip(1 - within / total, 0, 1) if total else 1
         independent = 1 / (shared / len(sizes) + (1 - shared) * (weights @ weights))
         order = np.argsort(errors)
-        seen = np.interp(ndtr(SCORES), weights[order].cumsum() - weights[order] / 2, errors[order])
+        shares = weights[order].cumsum() - weights[order] / 2
+        empirical = np.interp(ndtr(SCORES), shares, errors[order])
         modelled = self.unit * self.sites.quantiles(np.empty(0))
         beyond = independent * ndtr(-np.abs(SCORES))
-        return np.sort((beyond * seen + MODEL_WORTH * modelled) / (beyond + MODEL_WORTH))
+        return np.sort((beyond * empirical + MODEL_WORTH * modelled) / (beyond + MODEL_WORTH))
 
     @cached_property
     def _table(self) -> tuple[np.ndarray, np.ndarray]:
@@ -299,7 +296,7 @@ class PastErrors:
 
 
 def _rising(errors: np.ndarray) -> np.ndarray:
-    """Part equal errors by a hair, so that the table can be read in either direction."""
+    """Make equal errors differ minutely, so that the table can be read in either direction."""
     return errors + 1e-12 * np.abs(errors).max() * np.linspace(-1, 1, len(errors))
 
 

@@ -114,12 +114,12 @@ class SiteErrors:
         means, spreads = (axis.ravel() for axis in grid)
         # How far each site's mean error would spread, under each pair of a mean and a spread.
         between = spreads[:, None] * np.exp(COUPLING * (logs - typical))
-        seen = np.sqrt(between**2 + np.exp(2 * logs) / sizes)
-        distances = (offsets - means[:, None]) / seen
-        fits = np.array([SkewedT(each).log_density(distances).sum(axis=1) for each in skews])
-        fits += _log_prior(spreads, *OFFSET_SPREAD_PRIOR) - np.log(seen).sum(axis=1)
-        fits += np.log([[1], [2], [1]]) - 0.5 * (means / MEAN_OFFSET_PRIOR) ** 2
-        weights = softmax(fits)
+        observed = np.sqrt(between**2 + np.exp(2 * logs) / sizes)
+        distances = (offsets - means[:, None]) / observed
+        log_fits = np.array([SkewedT(each).log_density(distances).sum(axis=1) for each in skews])
+        log_fits += _log_prior(spreads, *OFFSET_SPREAD_PRIOR) - np.log(observed).sum(axis=1)
+        log_fits += np.log([[1], [2], [1]]) - 0.5 * (means / MEAN_OFFSET_PRIOR) ** 2
+        weights = softmax(log_fits)
         # Dropping the negligible parts makes later sums quicker.
         kept = weights.sum(axis=0) > 1e-4
         return cls(
@@ -179,11 +179,11 @@ class SiteErrors:
             offsets = np.union1d(offsets[::2], near)
         # The log posterior on a grid of scatters by offsets: their priors, then the cases' fit.
         widening = (scatters / np.exp(self.log_scatter)) ** COUPLING
-        fits = np.interp(centre + (offsets - centre) / widening, *self._offset_table)
-        fits += self._log_scatter_prior()[:, None] + np.log(np.gradient(offsets) / widening)
+        log_fits = np.interp(centre + (offsets - centre) / widening, *self._offset_table)
+        log_fits += self._log_scatter_prior()[:, None] + np.log(np.gradient(offsets) / widening)
         noise = (errors - offsets[:, None]) / scatters[..., None]
-        fits += self.noise.log_density(noise).sum(axis=2) - len(errors) * np.log(scatters)
-        weights = softmax(fits)
+        log_fits += self.noise.log_density(noise).sum(axis=2) - len(errors) * np.log(scatters)
+        weights = softmax(log_fits)
         rows, columns = np.nonzero(weights > 1e-7)
         return self._mixed(offsets[columns], self._scatters[rows], weights[rows, columns])
 
@@ -206,20 +206,18 @@ class SiteErrors:
         residuals = errors - changes[:, None] * distances
         residuals -= np.median(residuals, axis=1, keepdims=True)
         scatters = self._scatters[:, None]
-        fits = SkewedT(0).log_density(residuals / scatters[..., None]).sum(axis=2)
-        fits += self._log_scatter_prior()[:, None] - (len(errors) - 1) * np.log(scatters)
+        log_fits = SkewedT(0).log_density(residuals / scatters[..., None]).sum(axis=2)
+        log_fits += self._log_scatter_prior()[:, None] - (len(errors) - 1) * np.log(scatters)
         steps = np.log(np.gradient(changes))
-        likelihood = logsumexp(fits, axis=0) + steps
-        belief = SkewedT(0).log_density(changes / prior)
-        weights, unaided = softmax(likelihood + belief), softmax(likelihood)
+        likelihood = logsumexp(log_fits, axis=0) + steps
+        log_prior = SkewedT(0).log_density(changes / prior)
+        weights, unaided = softmax(likelihood + log_prior), softmax(likelihood)
         slope = max(1 + weights @ changes, LEAST_SLOPE)
         variance = weights @ (1 + changes - slope) ** 2
         # Only the cases themselves, unaided by the prior, can contradict the model.
-        doubt = max(unaided[changes < -0.5].sum(), unaided[changes > 1].sum())
-        leverage = max(0, 1 - variance / (softmax(steps + belief) @ changes**2))
-        return SiteSlope(
-            float(slope), float(np.sqrt(variance)), bool(doubt > CONTRADICTION), leverage
-        )
+        contradicts = max(unaided[changes < -0.5].sum(), unaided[changes > 1].sum()) > CONTRADICTION
+        leverage = max(0, 1 - variance / (softmax(steps + log_prior) @ changes**2))
+        return SiteSlope(float(slope), float(np.sqrt(variance)), bool(contradicts), leverage)
 
 
 def _log_scatters(squares: np.ndarray, freedom: np.ndarray) -> tuple[float, float, np.ndarray]:
@@ -227,16 +225,17 @@ def _log_scatters(squares: np.ndarray, freedom: np.ndarray) -> tuple[float, floa
 
     `squares` is each site's sum of squared residuals, with `freedom` degrees of freedom.
     """
-    told = freedom > 0
-    half = freedom[told] / 2
+    has_repeats = freedom > 0
+    half = freedom[has_repeats] / 2
     # Repeated values would otherwise give a site no scatter at all.
-    variances = np.maximum(squares[told] / freedom[told], 1e-3 * squares.sum() / freedom.sum())
+    least = 1e-3 * squares.sum() / freedom.sum()
+    variances = np.maximum(squares[has_repeats] / freedom[has_repeats], least)
     logs = (np.log(np.maximum(variances, 1e-6)) - digamma(half) + np.log(half)) / 2
     # Twice the sampling variance under normal noise, as the noise has heavier tails.
-    doubts = polygamma(1, half) / 2
+    sampling = polygamma(1, half) / 2
     # A normal random-effects model of the logs, averaged over a grid of their spread.
     spreads, centre = np.geomspace(0.05, 1.5, 16), np.log(SCATTER_PRIOR[0])
-    totals = spreads[:, None] ** 2 + doubts
+    totals = spreads[:, None] ** 2 + sampling
     precisions = (1 / totals).sum(axis=1) + SCATTER_PRIOR[1] ** -2
     means = ((logs - centre) / totals).sum(axis=1) / precisions
     misfits = (np.log(totals) + (logs - centre) ** 2 / totals).sum(axis=1)
@@ -244,7 +243,7 @@ def _log_scatters(squares: np.ndarray, freedom: np.ndarray) -> tuple[float, floa
     weights = softmax(_log_prior(spreads, *SCATTER_SPREAD_PRIOR) - misfits / 2)
     mean, variance = centre + weights @ means, weights @ (spreads**2 + 1 / precisions)
     by_site = np.full(len(freedom), mean)
-    by_site[told] += (logs - mean) * variance / (variance + doubts)
+    by_site[has_repeats] += (logs - mean) * variance / (variance + sampling)
     return float(mean), float(np.sqrt(variance)), by_site
 
 
@@ -266,9 +265,9 @@ def _skew(
     trials = logs + np.linspace(-2, 2, 5)[:, None, None] / np.sqrt(spread**-2 + sizes)
     shifts = np.linspace(-2.5, 2.5, 9)[:, None] * np.exp(logs) / np.sqrt(sizes)
     noise = (residuals - shifts[:, site_of]) / np.exp(trials)[..., site_of]
-    belief = -sizes * trials - 0.5 * ((trials - typical) / spread) ** 2
+    log_prior = -sizes * trials - 0.5 * ((trials - typical) / spread) ** 2
     counts = np.minimum(1, most_cases / sizes) * (sizes > 2)
     skews = np.linspace(-1.2, 1.2, 9)
-    fits = [np.add.reduceat(SkewedT(skew).log_density(noise), starts, axis=2) for skew in skews]
-    totals = logsumexp(np.array(fits) + belief, axis=(1, 2)) @ counts
+    log_fits = [np.add.reduceat(SkewedT(skew).log_density(noise), starts, axis=2) for skew in skews]
+    totals = logsumexp(np.array(log_fits) + log_prior, axis=(1, 2)) @ counts
     return float(softmax(totals - 0.5 * (skews / SKEW_PRIOR) ** 2) @ skews)

@@ -68,7 +68,7 @@ class Jackknife:
     """Leaves out one part of the tested rows at a time. A part is one block, or several."""
 
     def __init__(self, blocks: np.ndarray, folds: int, repeats: int, seed: int) -> None:
-        """`blocks` has a number for each tested row; a single split has one fold."""
+        """Make the parts. `blocks` numbers each tested row, and a single split has one fold."""
         numbers = np.unique(blocks, return_inverse=True)[1]
         most = PARTS if len(blocks) <= LARGE_ROWS else LARGE_PARTS
         parts = np.random.RandomState(seed).permutation(numbers.max() + 1)[numbers] % most
@@ -117,7 +117,7 @@ class Jackknife:
             return None
         if metric.interval == "share":
             return self._wilson(value, error)
-        # Errors are positive and skewed, and so is 1 - R², so their interval is a factor wide.
+        # Errors are positive and skewed, and so is 1 - R², so their interval is on a log scale.
         size = 1 - value if metric.interval == "r2" else value
         reach = self.critical * error / size if size > 0 else 0.0
         if not 1e-9 < reach <= math.log(WIDEST_FACTOR):
@@ -254,16 +254,14 @@ def compare(
         half = jackknife.critical * jackknife.std_error(difference)
         interval = None if math.isnan(half) else [difference.value - half, difference.value + half]
         pairs.append(
-            {
-                "better": better,
-                "worse": worse,
-                "difference": difference.value,
-                "interval": interval,
-                "p_value": p,
-                "within_noise": p >= 1 - LEVEL,
-            }
+            Pair(
+                better=better,
+                worse=worse,
+                difference=difference.value,
+                interval=interval,
+                p_value=p,
+                within_noise=p >= 1 - LEVEL,
+            )
         )
-    level = [
-        pair["worse"] for pair in pairs if pair["better"] == ranked[0] and pair["within_noise"]
-    ]
-    return {"metric": metric.name, "best": ranked[0], "within_noise": level, "pairs": pairs}
+    tied = [pair["worse"] for pair in pairs if pair["better"] == ranked[0] and pair["within_noise"]]
+    return {"metric": metric.name, "best": ranked[0], "within_noise": tied, "pairs": pairs}

@@ -14,19 +14,16 @@ from typing import IO, TYPE_CHECKING, Any
 
 from geoml_cli.errors import GeomlError, InputError, reason_of
 from geoml_cli.models.declaration import ResultTable
-from geoml_cli.progress import SILENT, Progress
+from geoml_cli.progress import Progress
 from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.predict import SEPARATOR, Predictor, distinct_names
-from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.rows import Rows
-from geoml_cli.queries.sentences import describe_answer, describe_design
 from geoml_cli.runs.design_record import Design
 from geoml_cli.runs.design_text import extrapolation_lines
 from geoml_cli.runs.files import Numeral, to_json, write_rows
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.outputs import check_file, replacing_file
-from geoml_cli.terminal import write_lines
 
 if TYPE_CHECKING:
     from geoml_cli.report.panel import Plot
@@ -42,7 +39,7 @@ def as_typed(cells: Iterable[str]) -> list[str]:
     return [Numeral(cell) if _NUMBER.fullmatch(cell) else cell for cell in cells]
 
 
-def joined(predictor: Predictor, progress: Progress = SILENT) -> tuple[list[str], ColumnBlocks]:
+def _with_inputs(predictor: Predictor, progress: Progress) -> tuple[list[str], ColumnBlocks]:
     """Join the input's cells and the answers. Blocks of rows come one at a time, to save memory."""
     rows, pieces = predictor.rows, predictor.pieces(progress)
     first = next(pieces)
@@ -54,22 +51,6 @@ def joined(predictor: Predictor, progress: Progress = SILENT) -> tuple[list[str]
     taken = [*first[1], "local"] if predictor.model.local else list(first[1])
     header = [*distinct_names(rows.header, taken), *first[1]]
     return header, starmap(block, chain([first], pieces))
-
-
-def write_design(
-    stream: IO[str], problem: DesignProblem, fixed: FixedInputs, design: Design, as_json: bool
-) -> None:
-    """Write a design as a line of JSON, or a single case's in sentences."""
-    if as_json:
-        print(to_json(design), file=stream, flush=True)
-    else:
-        write_lines(describe_design(problem, fixed, design), stream)
-
-
-def write_answer(stream: IO[str], predictor: Predictor) -> None:
-    """Write a single case's answer for people to read."""
-    _, columns = next(predictor.pieces(SILENT))
-    write_lines(describe_answer({name: cells[0] for name, cells in columns.items()}), stream)
 
 
 def write_design_table(
@@ -117,6 +98,7 @@ def _design_record(problem: DesignProblem, design: Design, others: Sequence[str]
 
 
 def _records(blocks: ColumnBlocks) -> Iterator[list[Any]]:
+    """Yield the blocks row by row, with typed numerals as numbers."""
     for columns in blocks:
         for row in zip(*columns, strict=True):
             yield [cell.value if isinstance(cell, Numeral) else cell for cell in row]
@@ -124,7 +106,7 @@ def _records(blocks: ColumnBlocks) -> Iterator[list[Any]]:
 
 def write_stream(file: IO[str], form: str, predictor: Predictor, progress: Progress) -> None:
     """Write the answers as CSV, or as JSON, in which each row also bears any `local` findings."""
-    header, blocks = joined(predictor, progress)
+    header, blocks = _with_inputs(predictor, progress)
     if form == "csv":
         write_rows(file, header, blocks)
         return
@@ -137,7 +119,7 @@ def write_stream(file: IO[str], form: str, predictor: Predictor, progress: Progr
 
 @contextmanager
 def new_workbook(draft: Path, output: Path, **options: Any) -> Iterator[Any]:
-    """Yields a workbook, and then saves it as the `draft` of `output`.
+    """Yield a workbook, and then save it as the `draft` of `output`.
 
     It is zipped in memory, as a zip file that fails on disk complains again when it is collected.
     """
@@ -156,11 +138,6 @@ def new_workbook(draft: Path, output: Path, **options: Any) -> Iterator[Any]:
         # XlsxWriter left its zip file open. It must be freed now, while `content` is still open.
         traceback.clear_frames(cause.__traceback__)
         raise GeomlError("text.file_failed", path=output, reason=reason_of(cause)) from None
-
-
-def _write_workbook(draft: Path, output: Path, header: list[str], blocks: ColumnBlocks) -> None:
-    with new_workbook(draft, output, constant_memory=True) as book:
-        write_sheet(book.add_worksheet("predictions"), header, blocks)
 
 
 def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> int:
@@ -203,7 +180,9 @@ def write_file(output: Path, predictor: Predictor, progress: Progress) -> None:
     form = output.suffix.lower()[1:]
     with replacing_file(output) as draft:
         if form == "xlsx":
-            _write_workbook(draft, output, *joined(predictor, progress))
+            header, blocks = _with_inputs(predictor, progress)
+            with new_workbook(draft, output, constant_memory=True) as book:
+                write_sheet(book.add_worksheet("predictions"), header, blocks)
         else:
             encoding = "utf-8-sig" if form == "csv" else "utf-8"
             with draft.open("w", encoding=encoding, newline="") as file:

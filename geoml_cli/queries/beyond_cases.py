@@ -15,7 +15,7 @@ from geoml_cli.queries.extrapolation import Extrapolation
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.rows import Inputs
 from geoml_cli.queries.solve import solve
-from geoml_cli.queries.stored_model import StoredModel
+from geoml_cli.queries.stored_model import StoredModel, advice_to_ask
 from geoml_cli.runs.design_record import BeyondCases, Design, FoundDesign, Resampled
 
 # A design beyond the cases must be better than that among them by this share.
@@ -31,14 +31,13 @@ def extrapolating(model: StoredModel) -> StoredModel:
         return replace(model, extrapolation=doubt)
     types = [kind for kind, declared in built_in().items() if declared.extrapolates]
     able = [name for name, other in model.run.metrics["models"].items() if other["type"] in types]
-    advice = Message("solve.other_model", names=able) if able else Message("solve.add_model")
-    raise InputError("designs.cannot_extrapolate", model=model.name, advice=advice)
+    raise InputError("designs.cannot_extrapolate", model=model.name, advice=advice_to_ask(able))
 
 
 def search_designs(
     problem: DesignProblem, fixed: FixedInputs, progress: Progress = SILENT, resample: bool = True
 ) -> Iterator[Design]:
-    """Yield each row's design. It leaves the cases only if it may, and if they hold it back."""
+    """Yield each row's design. One lies beyond the cases only if that is allowed and better."""
     if not problem.model.extrapolation:
         yield from solve(problem, fixed, progress, resample)
         return

@@ -148,7 +148,10 @@ class ChartLayout:
         self.following = [name for name in seen if name in moved]
 
     def _formulas(self, derive: Mapping[str, str]) -> dict[str, str]:
-        """Leave out a formula such as `depth: depth / 1000`, as the name is the feature's."""
+        """Return the formulas that the chart needs.
+
+        One such as `depth: depth / 1000` is left out, since on a chart the name means the result.
+        """
         replaced = [n for n in derive if n in self.table.features and n in self.table.inputs]
         others = {name: text for name, text in derive.items() if name not in replaced}
         for name in replaced:
@@ -184,9 +187,8 @@ class ChartLayout:
         return self.table.columns.get(name, np.full(len(self.table), np.nan))
 
     def _axis(self, side: str) -> Axis:
-        name, log, span = (
-            getattr(self.chart, key) for key in (side, f"log_{side}", f"{side}_range")
-        )
+        name, log = getattr(self.chart, side), getattr(self.chart, f"log_{side}")
+        span = getattr(self.chart, f"{side}_range")
         numeric = [name for name in self.table.columns if name not in self.table.categories]
         if name not in numeric:
             code = "queries.bad_config_axis" if self.key else "queries.bad_axis"
@@ -202,11 +204,9 @@ class ChartLayout:
         if span and (span[0] >= span[1] or (log and span[0] <= 0)):
             code = "queries.bad_log_range" if log else "queries.bad_range"
             raise ConfigKeyError(f"{self.key}{side}_range", code, low=span[0], high=span[1])
-        ends = (
-            span
-            or Axis(name, log, low, high).value(np.array([-MARGIN, 1 + MARGIN]) * STEPS).tolist()
-        )
-        # A span cannot be negative, and a formula may have no value at zero.
+        past_cases = Axis(name, log, low, high).value(np.array([-MARGIN, 1 + MARGIN]) * STEPS)
+        ends = span or past_cases.tolist()
+        # A length cannot be negative, and a formula may have no value at zero.
         floor = low / 2 if low >= 0 and not (span or log) else -np.inf
         return Axis(name, log, max(ends[0], floor), ends[1])
 
@@ -221,9 +221,9 @@ class ChartLayout:
                 raise ConfigKeyError(key, "queries.hold_number", found=value)
             return float(value)
         text = str(value)
-        alike = (
-            [text] if text in levels else [level for level in levels if loose(level) == loose(text)]
-        )
+        if text in levels:
+            return float(levels.index(text))
+        alike = [level for level in levels if loose(level) == loose(text)]
         if len(alike) != 1:
             raise ConfigKeyError(key, "resolve.found", found=text, hint=suggestion(text, levels))
         return float(levels.index(alike[0]))
@@ -260,9 +260,8 @@ class ChartLayout:
             is_followed = any(step.link is link for step in steps)
             if not is_followed and link.broken(columns).mean() > BROKEN_SHARE:
                 key = self.key + self.keys.get(link.column, "x")
-                raise ConfigKeyError(
-                    key, "queries.follows_from", name=link.column, inputs=link.parts
-                )
+                about = {"name": link.column, "inputs": link.parts}
+                raise ConfigKeyError(key, "queries.follows_from", **about)
         for name in (step.name for step in steps if step.link):
             if name in self.table.features and not np.isfinite(columns[name]).all():
                 raise ConfigKeyError(f"{self.key}x_range", "queries.undefined_on_chart", name=name)

@@ -141,17 +141,14 @@ class Plane(ChartLayout):
         return Dips(model, past, past, slack, self.grades, DEFAULT_CONFIDENCE)
 
     def distances(self, points: np.ndarray) -> np.ndarray:
-        """Return each point's distance to the nearest case, with each axis one long.
+        """Return each point's distance to the nearest case, in lengths of the axes.
 
         The axes do not show held values, so it is 1 where `predict` finds no case like a point.
         """
-        shares = np.column_stack([axis.share(self.cases[axis.feature]) for axis in self.axes])
+        cases = np.column_stack([self.cases[axis.feature] for axis in self.axes])
         if self.model.local:
-            own = [
-                axis.share(values)
-                for axis, values in zip(self.axes, self.local_points().T, strict=True)
-            ]
-            shares = np.vstack([shares, np.column_stack(own)])
+            cases = np.vstack([cases, self.local_points()])
+        shares = np.column_stack([a.share(v) for a, v in zip(self.axes, cases.T, strict=True)])
         placed = shares[~np.isnan(shares).any(axis=1)]
         on_the_axes = np.minimum(KDTree(placed).query(points / STEPS)[0], 1)
         if not self.held and not self.following:

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -44,9 +44,9 @@ def save_charts(
     run_folder: Path, charts: Sequence[Chart], models: Mapping[str, StoredModel], default: str
 ) -> None:
     """Write a numbered folder for each chart and model."""
-    drawn = [
-        (c, name) for c in charts for name in (models if c.every_model else [c.model or default])
-    ]
+    drawn = []
+    for chart in charts:
+        drawn += [(chart, n) for n in (models if chart.every_model else [chart.model or default])]
     stems = file_stems(f"{n} {axes_name(c)} {name}" for n, (c, name) in enumerate(drawn, 1))
     for stem, (chart, name) in zip(stems, drawn, strict=True):
         folder = run_folder / "charts" / stem
@@ -97,30 +97,16 @@ def save_chart(folder: Path, model: StoredModel, chart: Chart) -> list[str]:
     return sorted(plane.dipped)
 
 
-class Reversal(NamedTuple):
-    """A stretch of an axis along which a chart's hazard or value runs against its own trend."""
-
-    # The nodes of the grid at which the largest reversal begins and ends, as indices.
-    start: tuple[int, ...]
-    end: tuple[int, ...]
-    # 1 if the trend is upward, else -1.
-    trend: int
-
-
-def largest_reversal(
-    surface: np.ndarray, axis: int, smallest: float, trend: int = 0
-) -> Reversal | None:
-    """Find the largest reversal along an axis. The default `trend` is the mean from end to end."""
-    lines = np.moveaxis(surface, axis, -1)
-    trend = trend or (1 if (lines[..., -1] - lines[..., 0]).mean() >= 0 else -1)
-    rising = trend * lines
+def _largest_reversal(
+    surface: np.ndarray, axis: int, trend: int
+) -> tuple[float, tuple[int, ...], tuple[int, ...]]:
+    """Return the largest move against a `trend` of 1 or -1, and the nodes at its start and end."""
+    rising = trend * np.moveaxis(surface, axis, -1)
     falls = np.maximum.accumulate(rising, axis=-1) - rising
-    if falls.max() <= smallest:
-        return None
     *line, end = map(int, np.unravel_index(falls.argmax(), falls.shape))
     # The last node at which it stood at its peak.
     start = end - int(rising[*line, end::-1].argmax())
-    return Reversal((*line[:axis], start, *line[axis:]), (*line[:axis], end, *line[axis:]), trend)
+    return falls.max(), (*line[:axis], start, *line[axis:]), (*line[:axis], end, *line[axis:])
 
 
 def _reversals(plane: Plane) -> Iterator[ReversalRecord]:
@@ -134,17 +120,19 @@ def _reversals(plane: Plane) -> Iterator[ReversalRecord]:
     # Differences of rounding alone are no reversal.
     span = 1 if table.classes else max(np.ptp(heights), 1e-9 * np.abs(heights).max())
     for side, axis in enumerate(plane.axes):
-        stated = plane.model.data.monotone.get(axis.feature, "")
-        trend = {"increasing": 1, "decreasing": -1}.get(stated, 0)
         # Grids are indexed by y, then x.
         along = heights.ndim - 1 - side
-        if found := largest_reversal(heights, along, SMALLEST_REVERSAL * span, trend):
-            ends = np.column_stack(plane.values(np.array([found.start[::-1], found.end[::-1]])))
-            changed = np.array([heights[found.start], heights[found.end]])
+        is_rising = (heights.take(-1, along) - heights.take(0, along)).mean() >= 0
+        stated = plane.model.data.monotone.get(axis.feature, "")
+        trend = {"increasing": 1, "decreasing": -1}.get(stated, 1 if is_rising else -1)
+        size, start, end = _largest_reversal(heights, along, trend)
+        if size > SMALLEST_REVERSAL * span:
+            ends = np.column_stack(plane.values(np.array([start[::-1], end[::-1]])))
+            changed = np.array([heights[start], heights[end]])
             labels = () if plane.grades else table.classes
             yield {
                 "side": "xy"[side],
-                "trend": "increasing" if found.trend > 0 else "decreasing",
+                "trend": "increasing" if trend > 0 else "decreasing",
                 "points": ends.tolist(),
                 "heights": list(as_labels(changed, labels)),
             }
@@ -218,9 +206,8 @@ def checked_chart(run: RunFolder, keys: dict[str, Any]) -> Chart:
         wanted = Chart.model_validate(keys)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ConfigKeyError(
-            str(problem["loc"][0]), "chart.bad_key", problem=problem["msg"]
-        ) from None
+        key = str(problem["loc"][0])
+        raise ConfigKeyError(key, "chart.bad_key", problem=problem["msg"]) from None
     table, data = read_table(run), read_data_keys(run)
     names = TypedNames(data)
     hold = {typed: names.held_value(typed, value) for typed, value in wanted.hold.items()}

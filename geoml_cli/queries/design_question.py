@@ -54,7 +54,7 @@ class InputRange:
         return self.low > 0 and self.high > WIDE_RANGE * self.low
 
     def place_of(self, values: np.ndarray) -> np.ndarray:
-        """Invert `at`."""
+        """Return where these values lie in the range, from 0 to 1."""
         if self.is_logarithmic:
             return np.log(values / self.low) / np.log(self.high / self.low)
         return (values - self.low) / (self.high - self.low)
@@ -66,6 +66,12 @@ class InputRange:
         else:
             values = self.low + (self.high - self.low) * places
         return np.clip([float(f"{value:g}") for value in values.tolist()], self.low, self.high)
+
+
+def rounded_estimate(answer: Mapping[str, Any]) -> dict[str, str]:
+    """Round a predicted value and the ends of its interval alike."""
+    keys = ("predicted", "lower", "upper")
+    return dict(zip(keys, rounded_with_ends(*(answer[key] for key in keys)), strict=True))
 
 
 class DesignProblem:
@@ -90,6 +96,7 @@ class DesignProblem:
         self.ranges = self._ranges()
 
     def _requirement(self) -> tuple[list[int], float, float]:
+        """Return `grades`, `lowest` and `highest`."""
         asked, table = self.question, self.model.table
         if table.classes:
             if asked.at_most is not None or asked.at_least is not None:
@@ -206,8 +213,7 @@ class DesignProblem:
             chance = sum(prediction[column] for column in self.model.chance_columns[-2:])
             grade = named_outcome(table.target, table.classes[-2])
             return Message("solve.next_grade", text=text, grade=grade, chance=chance)
-        keys = ("predicted", "lower", "upper")
-        ends = dict(zip(keys, rounded_with_ends(*(prediction[key] for key in keys)), strict=True))
+        ends = rounded_estimate(prediction)
         text = Message("solve.value", target=table.target, confidence=confidence, **ends)
         for side, bound in (("below", self.tails.below), ("above", self.tails.above)):
             if bound is not None:

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from itertools import product
 from typing import Any, Self
+
+import numpy as np
 
 from geoml_cli.config.output_schema import SavedDesign
 from geoml_cli.errors import InputError
@@ -14,9 +17,10 @@ from geoml_cli.queries.hazard import hazard_grades
 from geoml_cli.queries.local_cases import at_site
 from geoml_cli.queries.reading import FixedInputs, NewTable, read_fixed_inputs
 from geoml_cli.queries.second_opinions import as_opinion, designs_of_others
-from geoml_cli.queries.solve import no_design
+from geoml_cli.queries.solve import CaseBatch, no_design
 from geoml_cli.queries.stored_model import StoredModel
-from geoml_cli.runs.design_record import Design, QuestionRecord
+from geoml_cli.runs.design_record import Design, FoundDesign, QuestionRecord, range_width
+from geoml_cli.runs.design_text import rounded_safely
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.text import suggestion
 
@@ -112,7 +116,7 @@ def local_table(run: RunFolder, saved: SavedDesign) -> NewTable | None:
 
 
 def solve_saved(run: RunFolder, name: str, models: Mapping[str, StoredModel]) -> Design:
-    """Solve one of a run's `designs`. What only a fitted model can refuse is a reason too."""
+    """Solve one of a run's `designs`. An error in the question becomes the reason for no design."""
     saved = saved_design(run, name)
     request, local = Request.of_saved(saved), local_table(run, saved)
     asked = saved.model or run.metrics["default_model"]
@@ -129,3 +133,40 @@ def solve_saved(run: RunFolder, name: str, models: Mapping[str, StoredModel]) ->
         design["question"] = question_record(models[asked], request.question)
         design["second_opinions"] = []
     return design
+
+
+def problem_behind(problem: DesignProblem, design: Design) -> DesignProblem:
+    """Return the problem that a design answers. One among the cases has the usual margin."""
+    if not problem.model.extrapolation or design["found"] is False or "extrapolated" in design:
+        return problem
+    return DesignProblem(replace(problem.model, extrapolation=None), problem.question)
+
+
+def allowable_inputs(
+    problem: DesignProblem, fixed: FixedInputs, row: int, design: FoundDesign
+) -> dict[str, float]:
+    """Round a design's inputs to the best values that the model accepts and that are no bolder.
+
+    The model is asked, since a step towards a worse objective need not be a safer one.
+    """
+    problem = problem_behind(problem, design)
+    batch = CaseBatch(problem, fixed, np.array([row]))
+    exact = {name: design["inputs"][name] for name in problem.ranges}
+    width = range_width(design) if problem.objective in problem.ranges else 0
+    # A design at the edge of the cases may need more digits: three, or else four.
+    for known_to in (width, 0, 1e-300):
+        neighbours = [
+            [float(rounded_safely(value, downwards, known_to)) for downwards in (True, False)]
+            for value in exact.values()
+        ]
+        corners = list(product(*neighbours))
+        tried = np.array([list(exact.values()), *corners])
+        sides = zip(problem.ranges.values(), tried.T, strict=True)
+        points = np.column_stack([span.place_of(values) for span, values in sides])
+        grid = batch.evaluate(np.zeros(len(points), int), points)
+        accepted = grid.safe()[0] & grid.supported & (grid.merit <= grid.merit[0])
+        accepted &= ((points >= 0) & (points <= 1)).all(axis=1)
+        if accepted[1:].any():
+            best = np.where(accepted, grid.merit, -np.inf)[1:].argmax()
+            return dict(zip(exact, corners[best], strict=True))
+    return exact

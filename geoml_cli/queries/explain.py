@@ -143,8 +143,8 @@ def _outputs_of_distinct(model: StoredModel, X: np.ndarray) -> np.ndarray:
     return _outputs(model, distinct)[groups]
 
 
-# Which features take the row's value, by subset, background row and feature; and the function
-# from the outputs, by subset and background row, to each feature's value and standard error.
+# First, booleans of shape (subsets, background rows, features): does the feature take the row's
+# value? Second, a function from the outputs for those to the Shapley values and standard errors.
 Subsets = tuple[np.ndarray, Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]]
 
 
@@ -235,6 +235,7 @@ class Explainer(Predictor):
         return case_text(case, self.table.target)
 
     def _subject(self, grade: object, label: Callable[[str], str] = str) -> str:
+        """Name what is explained: the target, or the chance or score of a grade."""
         if not self.table.classes:
             return label(self.table.target)
         if isinstance(grade, str):

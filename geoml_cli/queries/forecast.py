@@ -75,7 +75,7 @@ class ExactOutcome(NamedTuple):
 
 
 class DrawnOutcome(NamedTuple):
-    """The same for uncertain inputs: a value for each row and draw, or NaN if it is impossible."""
+    """The distribution under uncertain inputs: a value by row and draw, or NaN if impossible."""
 
     values: np.ndarray
 
@@ -139,11 +139,6 @@ def middle_of(model: StoredModel, predicted: np.ndarray) -> np.ndarray:
     return ExactOutcome(model, predicted).quantile(0.5) if model.local else predicted
 
 
-def interval_of(model: StoredModel, predicted: np.ndarray, confidence: float) -> np.ndarray:
-    """Return the two ends of the interval at each of the model's own values."""
-    return ExactOutcome(model, predicted).interval(confidence)
-
-
 def set_of(model: StoredModel, prediction: Prediction, confidence: float) -> np.ndarray:
     """Return booleans of shape (rows, classes): is the class in the row's prediction set?"""
     return conformal.prediction_sets(model.held_out, prediction, confidence, model.table.ordered)
@@ -163,7 +158,7 @@ def check_confidence(model: StoredModel, confidence: float) -> None:
 
 
 def rows_needed(chance: float) -> int:
-    """Return the fewest held-out rows that can vouch for the fractile of this chance."""
+    """Return the fewest held-out rows from which the fractile of this chance can be estimated."""
     return conformal.units_needed(max(chance, 1 - chance))
 
 
@@ -211,10 +206,7 @@ class UncertainInputs:
         self.rows_per_batch = max(1, BATCH_ROWS // draws)
 
     def forecast(
-        self,
-        confidence: float,
-        rows: np.ndarray,
-        changes: Mapping[str, np.ndarray],
+        self, confidence: float, rows: np.ndarray, changes: Mapping[str, np.ndarray]
     ) -> Forecast:
         """Average over the draws, for up to `rows_per_batch` row positions with `changes` made."""
         model, shape = self.model, (len(rows), self.draws)
@@ -224,7 +216,7 @@ class UncertainInputs:
             drawn[name] = self._draw(name, centres[:, None]).ravel()
         X, possible = self.inputs.changed(np.repeat(rows, self.draws), drawn)
         each = exact_forecast(model, X, confidence)
-        # In a row with no possible draw, stand-ins keep the sums finite. All count as stray.
+        # A row with no possible draw keeps its stand-ins, so that its means are finite.
         kept = possible.reshape(shape) | ~possible.reshape(shape).any(axis=1, keepdims=True)
 
         def mean(values: np.ndarray) -> np.ndarray:

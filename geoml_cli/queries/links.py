@@ -1,7 +1,7 @@
 """The relations among a table's columns, and how to change or fill a case without breaking them.
 
 A relation is either stated in `data.derive`, or found in the cases, as when a table holds an index
-beside its parts. Every case that a query makes up is settled here, so that both kinds hold.
+beside its parts. Every case that a query makes up is completed here, so that both kinds hold.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -136,7 +136,7 @@ class Links:
     links: tuple[Link, ...]
     cases: Values
     renamed: Mapping[str, str]
-    # Of the parts that are free, that with the most influence moves to suit their index.
+    # When an index is set, the free part with the most influence is moved to match it.
     influence: Mapping[str, float]
 
     @classmethod
@@ -178,7 +178,7 @@ class Links:
         return replace(self, links=tuple(link for link in self.links if link.names <= available))
 
     def with_found_among(self, names: Iterable[str]) -> "Links":
-        """Add what ties these columns through others, as two ratios of the same parts are tied."""
+        """Add the relations among just these columns, such as between two ratios of one pair."""
         columns, links = {name: self.cases[name] for name in names if name in self.cases}, self
         for relation in find_relations(columns):
             tied = {relation.column, *relation.parts}
@@ -196,7 +196,7 @@ class Links:
     def steps(
         self, known: Iterable[str], holdable: Iterable[str] = (), move_parts: bool = True
     ) -> list[Step]:
-        """Orders the other columns: each is computed if a link leaves it no choice, else held."""
+        """Order the other columns. Each is computed if a link determines it, and otherwise held."""
         known, steps = set(known), list[Step]()
         waiting = sorted(holdable, key=lambda n: (n in self.computed, self.influence.get(n, 0), n))
         while True:

@@ -116,9 +116,8 @@ def _read_cases(model: StoredModel, source: NewTable, site: str | None) -> Local
     if count := read.no_outcome + read.incomplete:
         notes.append(Message("local.incomplete", count=count))
     if far:
-        notes.append(
-            Message("local.far", rows=listing(np.add(far, 1)), reason=predictor.far[far[0]])
-        )
+        numbers = listing(row + 1 for row in far)
+        notes.append(Message("local.far", rows=numbers, reason=predictor.far[far[0]]))
     if (is_repeat := is_new & _repeats(model, X, actual, read.features)).any():
         notes.append(Message("local.repeats", rows=listing(rows[is_repeat] + 1)))
         is_new &= ~is_repeat

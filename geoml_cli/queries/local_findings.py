@@ -146,7 +146,7 @@ def _warnings(model: StoredModel, local: LocalCases) -> Iterator[str]:
 
 
 def like_range(own: np.ndarray, past: np.ndarray) -> tuple[float, float]:
-    """Return the values of a feature within which few `past` cases part a row from the `own`."""
+    """Widen the range of the site's `own` values by `UNLIKE_SHARE` of the `past` at each end."""
     past = np.sort(past[~np.isnan(past)])
     most = int(UNLIKE_SHARE * len(past))
     lower, higher = past[past < np.fmin.reduce(own)][::-1], past[past > np.fmax.reduce(own)]

@@ -52,6 +52,7 @@ def case_text(record: PastCase, target: str) -> str:
 
 
 def shown(value: float | str) -> str:
+    """Write a label, a number, or the word for a missing value."""
     if isinstance(value, str):
         return value
     return Message("queries.missing_value") if np.isnan(value) else f"{value:g}"

@@ -65,7 +65,7 @@ def warnings_about(model: StoredModel, confidence: float) -> Iterator[str]:
 
 
 def design_warnings(model: StoredModel, confidence: float) -> Iterator[str]:
-    """Yield the warnings that bear on a design. That of a grade rests on no prediction set."""
+    """Yield the warnings that bear on a design, which uses no prediction set."""
     for warning in warnings_about(model, confidence):
         if not (model.table.classes and getattr(warning, "code", "") in ABOUT_SETS):
             yield warning
@@ -127,7 +127,7 @@ def far_from_cases(inputs: Inputs) -> dict[int, str]:
 class Predictor:
     """Answers for new rows. Each row's answer depends on that row alone."""
 
-    # Whether it makes up other cases from a row, which a broken relation would carry into.
+    # Whether it derives other cases from each row. A row that breaks a relation is then refused.
     varies_rows = False
 
     def __init__(
@@ -161,7 +161,7 @@ class Predictor:
         self._kept: list[tuple[slice, ResultTable]] = []
 
     def require_answer(self) -> None:
-        """Refuse a single case that gets no answer, as it has no other rows to stand among."""
+        """Raise the reason why a single case gets no answer, if it gets none."""
         if reason := self.refused.get(0):
             is_far = reason == self.far.get(0)
             code = "queries.case_refused" if is_far else "queries.case_unanswered"
@@ -258,17 +258,13 @@ class Predictor:
 
     def _untested_tails(self, answers: ResultTable, answered: np.ndarray) -> list[str]:
         """Caution the rows with a chance of passing a bound that is too small to have been seen."""
-        if not (chances := [answers[name] for name in self._tail_chances]):
+        chances = [answers[name] for name in ("chance_above", "chance_below") if name in answers]
+        if self.table.classes or not chances:
             return [""] * len(answered)
         least = self.model.distribution.least_chance
         least = max(least, 1 / self.uncertain.draws) if self.uncertain else least
         text = Message("queries.untested_tail", least=least)
         return _where((np.min(chances, axis=0) < least) & answered, text)
-
-    @property
-    def _tail_chances(self) -> list[str]:
-        bounds = {"chance_above": self.tails.above, "chance_below": self.tails.below}
-        return [name for name, bound in bounds.items() if bound is not None]
 
     def _own_caution(self, row: int) -> str:
         """Say why a row has no answer, or else what is wrong with its inputs."""

@@ -52,12 +52,12 @@ class Profile:
             raise InputError("profile.no_column", name=column, hint=suggestion(column, rows.header))
         self.column, places = rows.header[found[0]], {}
         for row, cells in enumerate(rows.cells):
-            if row not in rows.refused:
-                places[row] = read_place(cells[found[0]])
-                if places[row] is None:
-                    raise InputError(
-                        "profile.bad_place", name=column, row=row + 1, cell=cells[found[0]]
-                    )
+            if row in rows.refused:
+                continue
+            cell = cells[found[0]]
+            places[row] = read_place(cell)
+            if places[row] is None:
+                raise InputError("profile.bad_place", name=column, row=row + 1, cell=cell)
         self.places = pd.DataFrame(list(places.values()), list(places), ["start", "end", "prefix"])
         self.prefixes = sorted(set(self.places.prefix.dropna().str.upper()))
         if len(self.prefixes) > 1:
@@ -81,17 +81,12 @@ class Profile:
         else:
             rows = rows.join(answers[["predicted", "lower", "upper"]].astype(float))
         labels, hazard_name = labels_of(model.run), ""
+        target = labels.column(table.target)
         if table.ordered and model.recipe.gives_probabilities:
-            hazard_name = named_outcome(
-                labels.column(table.target), labels.grade(table.classes[-1])
-            )
+            hazard_name = named_outcome(target, labels.grade(table.classes[-1]))
             rows["chance"] = answers[model.chance_columns[-1]].astype(float)
         about = profile.About(
-            Message(
-                "figures.chart_title",
-                target=labels.column(table.target),
-                model=labels.model(model.name),
-            ),
+            Message("figures.chart_title", target=target, model=labels.model(model.name)),
             labels.quantity(self.column),
             labels.quantity(table.target),
             self.prefixes[0] if self.prefixes else None,

@@ -1,6 +1,6 @@
 """Parses what a question is about into `Rows`: a file, a DataFrame, or one case's typed values.
 
-Text ends here. Cells are read and converted by tables/, as those of the training table were.
+Cells are read and converted by tables/, as those of the training table were.
 """
 
 import re
@@ -132,9 +132,8 @@ def read_fixed_inputs(
     # The case is checked as a whole, with blanks for what the search and the table will give.
     rows = _read_case(model, dict.fromkeys([*varied, *in_table]) | values, spread)
     if followers:
-        rows = replace(
-            rows, notes=(Message("queries.follows_varied", names=followers), *rows.notes)
-        )
+        note = Message("queries.follows_varied", names=followers)
+        rows = replace(rows, notes=(note, *rows.notes))
     as_written: dict[str, list[Any]] = {}
     if columns:
         rows = _for_each_row(model, rows, columns, in_table)
@@ -275,9 +274,7 @@ def _read_spreads(
         if typed in spreads:
             raise InputError("queries.two_spreads", name=typed)
         spreads[typed] = Spread(model.names.difference_in_run_unit(typed, float(size)))
-    wanted = {
-        t: spread for t, spread in spreads.items() if spread.size and not _is_unused(model, t)
-    }
+    wanted = {typed: s for typed, s in spreads.items() if s.size and not _is_unused(model, typed)}
     return model.names.by_run_name(wanted, option("--spread"))
 
 

@@ -1,6 +1,5 @@
 """Tells a model's training cases, entered again, from new cases that merely resemble them."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -144,8 +143,5 @@ def _in_same_order(old: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
 
 def _paired(old: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
     """Tell for each new row whether it equals an old one that no earlier row has taken."""
-    left, paired = Counter(old.itertuples(index=False)), []
-    for case in new.itertuples(index=False):
-        paired.append(left[case] > 0)
-        left[case] -= 1
-    return np.array(paired, dtype=bool)
+    available = old.value_counts().reindex(pd.MultiIndex.from_frame(new), fill_value=0)
+    return new.groupby(list(new.columns)).cumcount().to_numpy() < available.to_numpy()

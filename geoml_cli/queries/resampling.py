@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from geoml_cli.evaluation.predictive import USUAL_SCATTER_WORTH
 from geoml_cli.queries.design_question import DesignProblem
-from geoml_cli.queries.forecast import ExactOutcome, exact_forecast, interval_of, middle_of
+from geoml_cli.queries.forecast import ExactOutcome, exact_forecast, middle_of
 from geoml_cli.queries.hazard import chance_of, log_odds_of
 from geoml_cli.queries.past_cases import nearest_cases
 
@@ -26,9 +26,9 @@ class Resampler:
 
     def __init__(self, problem: DesignProblem) -> None:
         self.problem, self.confidence = problem, problem.question.confidence
-        self.model, self.grades = model, grades = problem.model, problem.grades
-        self.positions, known = model.held_out.positions, model.held_out
-        self.blocks = model.blocks[self.positions]
+        model, grades, known = problem.model, problem.grades, problem.model.held_out
+        self.model, self.grades = model, grades
+        self.positions, self.blocks = known.positions, model.blocks[known.positions]
         if not len(self.positions):
             return
         # A shift is the sum of some rows' errors over the sum of their information.
@@ -44,10 +44,10 @@ class Resampler:
             self.information = np.ones(len(predicted))
 
     def shifts(self, X: np.ndarray) -> np.ndarray:
-        """Return rows of X by resamples: the shift of the value, or of the grades' log-odds."""
+        """Return the shifts of the value or of the log-odds, of shape (rows of X, resamples)."""
         if not len(self.positions):
             return np.empty((len(X), 0))
-        variances = self._of_log_odds(X) if self.grades else self._of_bound(X)
+        variances = self._log_odds_variances(X) if self.grades else self._value_variances(X)
         if beyond := self.model.extrapolation:
             # An error of the logarithm is a share of the bound that the design meets.
             bound = min(abs(self.problem.lowest), abs(self.problem.highest))
@@ -56,7 +56,7 @@ class Resampler:
         degrees = max(1, len(np.unique(self.blocks)) - 1)
         return np.sqrt(variances)[:, None] * stats.t.ppf(shares, degrees)
 
-    def _of_log_odds(self, X: np.ndarray) -> np.ndarray:
+    def _log_odds_variances(self, X: np.ndarray) -> np.ndarray:
         model = self.model
         variances = self._near_variances(X)
         own = exact_forecast(model, X, self.confidence).chances
@@ -66,7 +66,7 @@ class Resampler:
             variances += gap**2
         return variances
 
-    def _of_bound(self, X: np.ndarray) -> np.ndarray:
+    def _value_variances(self, X: np.ndarray) -> np.ndarray:
         model, own = self.model, self.model.predict(X)[0].predicted
         if model.local:
             count = len(model.local.actual)
@@ -90,6 +90,7 @@ class Resampler:
         return scale.restore(scale.place(values) - gaps.mean())
 
     def _near_variances(self, X: np.ndarray) -> np.ndarray:
+        """Return the variance of the mean error among the cases near each row."""
         # The neighbourhood grows more slowly than the table, as a smoother's does.
         count = round(len(self.positions) ** (2 / 3))
         neighbourhoods = nearest_cases(self.model, X, count, self.positions)
@@ -121,5 +122,5 @@ class Resampler:
         return of_score * np.max(steps, axis=0) ** 2
 
     def _half_widths(self, predicted: np.ndarray) -> np.ndarray:
-        widths = np.ptp(interval_of(self.model, predicted, self.confidence), axis=1)
+        widths = np.ptp(ExactOutcome(self.model, predicted).interval(self.confidence), axis=1)
         return np.maximum(widths / 2, 1e-12 * np.abs(self.model.held_out.actual).max())

@@ -3,7 +3,7 @@
 `Rows` holds what the user gave. `Inputs` completes that for one model, and makes up changed rows.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -144,13 +144,11 @@ class Inputs:
         if not self.blanks:
             return reasons
         lacked = set(filter(model.was_ever_blank, self.columns))
-        unfilled = np.isnan(self.X[:, model.used]).any(axis=1) & bool(
-            model.recipe.preprocess.impute
-        )
+        unfilled = np.isnan(self.X[:, model.used]).any(axis=1)
         for row, names in self.blanks.items():
             if unseen := [name for name in names if name not in lacked]:
                 reasons[row] = Message("learning.unseen_gap", names=unseen)
-            elif unfilled[row]:
+            elif unfilled[row] and model.recipe.preprocess.impute:
                 reasons[row] = Message("queries.blank", names=names)
         return reasons
 
@@ -168,19 +166,17 @@ class Inputs:
     @cached_property
     def broken(self) -> dict[int, str]:
         """The rows whose features break a relation, each with the reason."""
-        return _by_row(
-            (row, _contradiction(link, self.known[link.column][row], values[row]))
-            for link in self.links.found
-            for values in [link.value(self.known)]
-            for row in np.flatnonzero(link.broken(self.known)).tolist()
-        )
+        reasons = []
+        for link in self.links.found:
+            given, expected = self.known[link.column], link.value(self.known)
+            for row in np.flatnonzero(link.broken(self.known)).tolist():
+                reasons.append((row, _contradiction(link, given[row], expected[row])))
+        return _by_row(reasons)
 
     @cached_property
     def overruled(self) -> dict[int, str]:
         """The rows that state a derived feature which their inputs contradict and replace."""
-        return _by_row(self._overruled())
-
-    def _overruled(self) -> Iterator[tuple[int, str]]:
+        reasons = []
         for link in self.links.links:
             if link.found or link.column not in self.rows.stated:
                 continue
@@ -188,7 +184,8 @@ class Inputs:
             excess = np.abs(stated - expected) - LEAST_TOLERANCE * np.abs(expected)
             for row in np.flatnonzero(np.isfinite(excess) & (excess > last_digit / 2)).tolist():
                 problem = _contradiction(link, stated[row], expected[row])
-                yield row, Message("queries.overruled", problem=problem)
+                reasons.append((row, Message("queries.overruled", problem=problem)))
+        return _by_row(reasons)
 
     def require(self, typed: str, option: str) -> str:
         """Return the name of a numeric input that can change, with all that follows from it."""
@@ -218,9 +215,12 @@ class Inputs:
         `rows` are positions, which may repeat, and each change has a value for each. A row is not
         possible if a formula has no value there, or a result lies beyond `data.limits`.
         """
+        determined = self.links.deducible(changes) | changes.keys()
+        followed = [step.link for step in self.links.steps(changes, self.values)]
         for link in self.links.links:
-            if link.names <= self.links.deducible(changes) | changes.keys():
-                self._refuse_tied(link, changes)
+            # Columns cannot be changed separately if their link leaves none of them to follow.
+            if link.names <= determined and link not in followed:
+                raise InputError("queries.follows_from", name=link.column, inputs=link.parts)
         columns = self.links.settle(changes, {n: v[rows] for n, v in self.values.items()})
         X = self._laid_out(columns, len(rows))
         possible = (np.isfinite(X) | np.isnan(self.X[rows])).all(axis=1)
@@ -231,18 +231,13 @@ class Inputs:
         # The model cannot take what is impossible, so a training row stands in.
         return np.where(possible[:, None], X, self.model.cases[0]), possible
 
-    def _refuse_tied(self, link: Link, changes: Values) -> None:
-        """Refuse to change columns separately if the link leaves none of them to follow."""
-        if all(step.link is not link for step in self.links.steps(changes, self.values)):
-            raise InputError("queries.follows_from", name=link.column, inputs=link.parts)
-
 
 def _contradiction(link: Link, given: float, expected: float) -> str:
     about = {"name": link.column, "given": given, "expected": expected, "parts": link.parts}
     return Message("queries.contradiction", **about)
 
 
-def _by_row(reasons: Iterator[tuple[int, str]]) -> dict[int, str]:
+def _by_row(reasons: Iterable[tuple[int, str]]) -> dict[int, str]:
     found: dict[int, list[str]] = {}
     for row, reason in reasons:
         found.setdefault(row, []).append(reason)

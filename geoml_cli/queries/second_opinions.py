@@ -69,12 +69,11 @@ def designs_of_others(
     found = {}
     for name in models_to_ask(model, fixed):
         # Of the models without chances, only criteria are asked.
-        is_criterion = (
-            model.table.classes and not model.run.metrics["models"][name]["probabilities"]
-        )
+        has_chances = model.run.metrics["models"][name]["probabilities"]
+        kind = CriterionProblem if model.table.classes and not has_chances else DesignProblem
         # A model may need an input that was not given, or not depend on the varied one.
         with suppress(GeomlError):
-            problem, theirs = pose(name, CriterionProblem if is_criterion else DesignProblem)
+            problem, theirs = pose(name, kind)
             theirs = theirs._replace(rows=theirs.rows.take(np.arange(count)))
             designs = enumerate(search_designs(problem, theirs, resample=False))
             found[name] = {row: design for row, design in designs if _is_an_opinion(design)}

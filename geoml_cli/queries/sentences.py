@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from geoml_cli.messages import Message
-from geoml_cli.queries.allowable import allowable_inputs
-from geoml_cli.queries.design_question import DesignProblem
+from geoml_cli.queries.design_question import DesignProblem, rounded_estimate
+from geoml_cli.queries.designs import allowable_inputs
 from geoml_cli.queries.past_cases import case_text
+from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.verify import FEWEST_HAZARDS, FEWEST_ROWS
 from geoml_cli.queries.verify_record import Bias, Verification
@@ -20,9 +21,7 @@ from geoml_cli.runs.design_text import (
     rounded_limit,
 )
 from geoml_cli.terminal import table_lines
-from geoml_cli.text import rounded, rounded_with_ends
-
-_ESTIMATE = ("predicted", "lower", "upper")
+from geoml_cli.text import rounded
 
 
 def what_to_test(prediction: Mapping[str, Any]) -> Iterator[str]:
@@ -32,16 +31,15 @@ def what_to_test(prediction: Mapping[str, Any]) -> Iterator[str]:
         yield Message("queries.matters_most", name=name, share=prediction[f"share_{name}"])
 
 
-def describe_answer(answer: Mapping[str, Any]) -> Iterator[str]:
-    """Yield one case's answer for a terminal: its columns one below another, rounded."""
-    cells = {name: cell for name, cell in answer.items() if not pd.isna(cell) and cell != ""}
+def describe_answer(predictor: Predictor) -> Iterator[str]:
+    """Yield a single case's answer for a terminal: its columns one below another, rounded."""
+    _, columns = next(predictor.pieces())
+    cells = {name: cell for name, (cell,) in columns.items() if not pd.isna(cell) and cell != ""}
     # An explanation's reason has been told already.
     cells.pop("reason", None)
     caution = cells.pop("caution", None)
-    if all(isinstance(cells.get(name), float) for name in _ESTIMATE):
-        cells |= dict(
-            zip(_ESTIMATE, rounded_with_ends(*(cells[name] for name in _ESTIMATE)), strict=True)
-        )
+    if "lower" in cells:
+        cells |= rounded_estimate(cells)
     effects = {name: cell for name, cell in cells.items() if name.startswith(("shap_", "error_"))}
     largest = max(map(abs, effects.values()), default=0)
     cells |= {name: rounded(effect, largest, like=largest) for name, effect in effects.items()}
@@ -77,9 +75,8 @@ def describe_design(problem: DesignProblem, fixed: FixedInputs, design: Design) 
         yield Message("solve.caution", text=prediction["caution"])
     if design["nearest"]:
         yield Message("solve.nearest")
-        yield from (
-            f"  {case_text(case, problem.model.table.target)}" for case in design["nearest"]
-        )
+        for case in design["nearest"]:
+            yield f"  {case_text(case, problem.model.table.target)}"
 
 
 def describe_verdict(verdict: Verification) -> Iterator[str]:

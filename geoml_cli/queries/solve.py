@@ -65,7 +65,7 @@ def no_design(reason: str) -> NoDesign:
 
 
 class CaseBatch:
-    """The searches for the rows of `fixed` at some `positions`, here numbered as cases from 0.
+    """Searches for the designs of the rows of `fixed` at some `positions`: cases 0, 1 and so on.
 
     They share every call to the model, as a call costs as much as thousands of predictions.
     """
@@ -258,7 +258,7 @@ class CaseBatch:
         return values
 
     def _predictions(self, predictor: Predictor) -> list[dict[str, Any]]:
-        """Return the answers of `predict` and the `risk`, which of two bounds is the greater."""
+        """Return the answers of `predict`, with the `risk`. Of two bounds, the riskier counts."""
         answers = predictor.answers()
         if grades := self.problem.grades:
             answers["risk"] = sum(answers[self.model.chance_columns[at]] for at in grades)

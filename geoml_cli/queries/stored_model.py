@@ -135,6 +135,7 @@ class StoredModel:
         return shift if shift.spread else None
 
     def unshifted_chances(self, X: np.ndarray) -> np.ndarray:
+        """Return the grades' chances before any local cases shift them."""
         assert self.chances is not None
         return self.chances.of(self.predict(X)[0].class_scores, X)
 
@@ -181,9 +182,7 @@ class StoredModel:
         if not self.recipe.gives_probabilities:
             models = self.run.metrics["models"]
             able = [n for n, m in models.items() if m["probabilities"] and not is_baseline(m)]
-            advice = (
-                Message("solve.other_model", names=able) if able else Message("solve.add_model")
-            )
+            advice = advice_to_ask(able)
             if self.recipe.model.learns:
                 raise InputError("queries.no_probabilities", model=self.name, advice=advice)
             raise InputError("queries.rule_has_no_probabilities", model=self.name, advice=advice)
@@ -334,13 +333,18 @@ class StoredModel:
     def predict(self, X: np.ndarray) -> tuple[Prediction, np.ndarray]:
         """Return the predictions, and which of them lay beyond the `bounds`.
 
-        Those give way to the bound, which keeps their order. X is laid out as `Table.X`.
+        Those are clipped to the bounds. X is laid out as `Table.X`.
         """
         prediction = predict_features(self.pipeline, X)
         if self.table.classes:
             return prediction, np.zeros(len(X), bool)
         possible = prediction.predicted.clip(*self.bounds)
         return Prediction(possible, None), possible != prediction.predicted
+
+
+def advice_to_ask(able: list[str]) -> Message:
+    """Name the models that can answer a question, or say how to add one."""
+    return Message("solve.other_model", names=able) if able else Message("solve.add_model")
 
 
 def load_model(
@@ -353,9 +357,8 @@ def load_model(
     """
     name = name or str(run.metrics["default_model"])
     if name not in run.metrics["models"]:
-        raise InputError(
-            "queries.no_model", name=name, hint=suggestion(name, run.metrics["models"])
-        )
+        hint = suggestion(name, run.metrics["models"])
+        raise InputError("queries.no_model", name=name, hint=hint)
     table, file = read_table(run), f"models/{name}/model.json"
     run.check_unedited("data.csv", "data.json", "inputs.csv", "blocks.csv", "metrics.json")
     run.check_unedited(f"models/{name}/out_of_fold.csv")
@@ -379,7 +382,7 @@ def load_model(
     )
     loaded = StoredModel(run, name, data, table, recipe, pipeline)
     run.check_unedited(file)
-    # A caller who takes the bare pipeline must not get an answer for such a blank either.
+    # A caller who takes the bare pipeline must get no answer for a blank that was never seen.
     pipeline["derive"].never_blank_ = [n for n in loaded.inputs if not loaded.was_ever_blank(n)]
     return loaded
 
@@ -405,6 +408,7 @@ def read_data_keys(run: RunFolder) -> Data:
 
 
 def _check_reproduced(model: StoredModel, is_users: bool) -> None:
+    """Refuse a refit whose predictions differ from those that the run stored."""
     run, name, table = model.run, model.name, model.table
     positions, stored = read_predictions(run, "predictions.csv", table, model=name, role="final")
     fresh = predict_features(model.pipeline, table.X[positions])

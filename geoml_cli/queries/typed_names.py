@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 
 class TypedNames:
-    """A feature, an input or a derived column may be typed as any new file may head it."""
+    """Matches typed names to features, inputs and derived columns, as a new file's headers are."""
 
     def __init__(self, data: Data) -> None:
         self.data = data

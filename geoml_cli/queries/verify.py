@@ -1,4 +1,4 @@
-"""Does a stored model still hold? Its scores on new cases, beside those on the run's test rows."""
+"""Tests whether a stored model scores as well on new cases as on the run's test rows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from geoml_cli.evaluation.summary import holm
 from geoml_cli.messages import Message
 from geoml_cli.models.scores import PIECE_CELLS
 from geoml_cli.queries.applicability import far_outside, outside_range
-from geoml_cli.queries.forecast import Forecast, exact_forecast, interval_of, set_of
+from geoml_cli.queries.forecast import ExactOutcome, Forecast, exact_forecast, set_of
 from geoml_cli.queries.hazard import chance_of, hazard_grades
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.outcome_table import read_outcome_table
@@ -133,12 +133,8 @@ def _missed_hazards(
     if not table.ordered:
         return None
     worst = len(table.classes) - 1
-    called = predicted[actual == worst]
-    return {
-        "grade": table.classes[worst],
-        "cases": len(called),
-        "missed": int((called != worst).sum()),
-    }
+    missed = predicted[actual == worst] != worst
+    return {"grade": table.classes[worst], "cases": len(missed), "missed": int(missed.sum())}
 
 
 class Pool(NamedTuple):
@@ -169,7 +165,8 @@ def _pool(model: StoredModel, new: Forecast, actual: np.ndarray, sites: np.ndarr
     else:
         # The test rows are from other sites, for which local cases do not speak.
         anywhere = replace(model, local=None) if model.local else model
-        regions = np.vstack([new.region, interval_of(anywhere, old.predicted, DEFAULT_CONFIDENCE)])
+        old_intervals = ExactOutcome(anywhere, old.predicted).interval(DEFAULT_CONFIDENCE)
+        regions = np.vstack([new.region, old_intervals])
         covered = (regions[:, 0] <= actual) & (actual <= regions[:, 1])
     rows = HeldOut(actual, Prediction(predicted, scores))
     return Pool(rows, is_new, regions, covered, sites, table.sites(positions))
@@ -217,7 +214,8 @@ class BiasTest:
         table, pooled, is_new = model.table, pool.rows, pool.is_new
         self.table, self.new, self.is_new = table, pooled.take(is_new), is_new
         if table.classes:
-            self.grades = _hazard_sets(table)
+            named = table.classes[1:] if table.ordered else table.classes
+            self.grades = [hazard_grades(table, name) for name in named]
             occurred, chances = self._occurrences(pooled)
             errors = occurred - chances
         else:
@@ -232,7 +230,7 @@ class BiasTest:
         return np.column_stack(occurred), np.column_stack(chances)
 
     def _leans(self, weights: np.ndarray) -> np.ndarray:
-        """Return how far each stack's mean errors lie from those of all the rows."""
+        """Return how far the mean errors of each set of rows lie from those of all the rows."""
         return weights @ (self.errors - self.errors.mean(axis=0)) / weights.sum(axis=1)[:, None]
 
     def merit(self, chosen: Outcomes) -> np.ndarray:
@@ -262,12 +260,6 @@ class BiasTest:
         }
 
 
-def _hazard_sets(table: Table) -> list[list[int]]:
-    """List the sets of classes whose chance can be asked for."""
-    named = table.classes[1:] if table.ordered else table.classes
-    return [hazard_grades(table, name) for name in named]
-
-
 def _errors_in_intervals(rows: HeldOut, intervals: np.ndarray) -> np.ndarray:
     """Scale errors to -1 and 1 at the ends of their intervals.
 
@@ -286,7 +278,7 @@ def _exchangeable_units(
     old_sites: np.ndarray | None,
     random: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    """Number the pooled rows, and then their sites if each side has enough to compare."""
+    """Yield the units to permute: the rows, and then the sites if each side has enough."""
     yield np.arange(rows)
     if new_sites is None or old_sites is None:
         return
@@ -340,7 +332,7 @@ def _permuted(
     units: np.ndarray,
     random: np.random.Generator,
 ) -> np.ndarray:
-    """Score the new rows, and below that random sets of as many `units`, from old and new."""
+    """Score the new rows first, and then random sets of as many `units` from all the rows."""
 
     def scored(chosen: np.ndarray) -> np.ndarray:
         outcomes = replace(pooled, weights=chosen.astype(float))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,7 +146,8 @@ def test_a_weight_of_zero_leaves_the_row_out(metric):
     random = np.random.default_rng(0)
     actual, predicted, scores = *random.integers(0, 3, (2, 50)), random.random((50, 3)).round(1)
     kept = random.random(50) < 0.7
-    weighted = metric.compute(Outcomes.single(actual, predicted, scores, kept[None] * 1.0))
+    every_row = Outcomes.single(actual, predicted, scores)
+    weighted = metric.compute(replace(every_row, weights=kept[None] * 1.0))
     assert weighted == pytest.approx(
         metric.compute(Outcomes.single(actual[kept], predicted[kept], scores[kept]))
     )

@@ -12,11 +12,11 @@ from geoml_cli.config.output_schema import Chart
 from geoml_cli.errors import InputError
 from geoml_cli.formula import inputs_of
 from geoml_cli.messages import Message
-from geoml_cli.queries.allowable import problem_behind
 from geoml_cli.queries.applicability import far_outside
 from geoml_cli.queries.chart_layout import MARGIN, STEPS
 from geoml_cli.queries.chart_plane import Plane
 from geoml_cli.queries.charts import save_chart
+from geoml_cli.queries.designs import problem_behind
 from geoml_cli.queries.note.solution import Solution
 from geoml_cli.queries.predict import fractile_column
 from geoml_cli.report import colours

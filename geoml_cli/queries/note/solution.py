@@ -14,10 +14,9 @@ import numpy as np
 from geoml_cli.errors import InputError
 from geoml_cli.fitting.pipeline import fit_context
 from geoml_cli.formula import inputs_of
-from geoml_cli.queries.allowable import allowable_inputs
 from geoml_cli.queries.beyond_cases import search_designs
 from geoml_cli.queries.design_question import DesignProblem, Question
-from geoml_cli.queries.designs import Request
+from geoml_cli.queries.designs import Request, allowable_inputs
 from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.reading import FixedInputs, NewTable
 from geoml_cli.queries.solve import no_design
