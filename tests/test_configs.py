@@ -20,6 +20,7 @@ CUT_DOWN = {
     "blasting_grid_svr": [*FEW_SVRS, SMALL_FOREST],
     "blasting_grid_svr_site": [*FEW_SVRS, SMALL_FOREST],
     "blast_fragmentation": ["split={method: kfold, folds: 2, repeats: 1}", SMALL_FOREST],
+    "clay_new_site": ["split={method: kfold, folds: 2, repeats: 1}"],
     "blast_pso_xgboost": [
         "split.folds=2",
         "models.pso_xgboost.features=[S_over_B, Pf_kg_m3, XB_m, E_GPa]",
@@ -40,6 +41,7 @@ EXPECTED = {
         ["svr_rbf/selection_curve", "svr_linear/errors", "forest/importances"],
     ),
     "blasting_grid_svr_site": (23, ["svr_poly/tuning"]),
+    "clay_new_site": (160, ["equation/errors"]),
     "blast_fragmentation": (97, ["auto/errors"]),
     "blast_pso_xgboost": (97, ["pso_xgboost/tuning", "pso_xgboost/importances"]),
 }
