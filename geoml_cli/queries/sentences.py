@@ -43,6 +43,10 @@ def describe_answer(predictor: Predictor) -> Iterator[str]:
     effects = {name: cell for name, cell in cells.items() if name.startswith(("shap_", "error_"))}
     largest = max(map(abs, effects.values()), default=0)
     cells |= {name: rounded(effect, largest, like=largest) for name, effect in effects.items()}
+    for name in effects:
+        # A sampling error that rounds to nothing is not worth its line.
+        if name.startswith("error_") and float(cells[name]) == 0:
+            del cells[name]
     rows = [[name, rounded(c) if isinstance(c, float) else str(c)] for name, c in cells.items()]
     yield from table_lines([Message("cli.column_answer"), Message("results.value")], rows)
     if caution:
