@@ -130,6 +130,12 @@ def expand_wildcards(arguments: list[str]) -> list[str]:
     return expanded
 
 
+def _keep_first_objects(phase: str, details: dict[str, int]) -> None:
+    """Exempt what exists at the first garbage collection, which is nearly all library code."""
+    gc.callbacks.remove(_keep_first_objects)
+    gc.freeze()
+
+
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # Names become file names, and Python fixes their encoding when it starts.
@@ -141,6 +147,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Collecting garbage among the libraries' own objects takes a quarter of a short run.
     gc.set_threshold(200_000)
+    gc.callbacks.append(_keep_first_objects)
     code = invoke(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     if code == 0 and any(pipe.broken for pipe in pipes):
         code = CLOSED_PIPE
