@@ -36,12 +36,10 @@ LARGE = {
     "bayes_discriminant": {},
     "hierarchical_clustering": {},
 }
-# Past these, the script's own fits take minutes each or gigabytes.
-MOST_ROWS = {"svm": 10_000, "hierarchical_clustering": 10_000}
 
 
 def _suits(kind, table):
-    return table.task in declared()[kind].tasks and table.rows <= MOST_ROWS.get(kind, table.rows)
+    return table.task in declared()[kind].tasks
 
 
 def _model(kind, method, **tune):
@@ -78,14 +76,7 @@ def small(folder):
 
 
 def large(folder):
-    _grids(tables.real("lateral_spreading", folder))
-
-
-def largest(folder):
-    _grids(tables.synthetic(50_000, 10, 0, folder))
-
-
-def _grids(table):
+    table = tables.real("lateral_spreading", folder)
     header(*COLUMNS)
     for kind, space in LARGE.items():
         if _suits(kind, table):
