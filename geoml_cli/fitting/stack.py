@@ -18,6 +18,8 @@ from geoml_cli.models.scores import scores_of
 from geoml_cli.models.training_rows import OK, TrainingRows
 
 FOLDS = 5
+# In an inner fold, a forest has this many times fewer trees, which is enough to weigh it by.
+FEWER_TREES = 5
 
 
 def fit_params(recipe: Recipe) -> Params:
@@ -63,12 +65,13 @@ class Stack(BaseEstimator):
         shrinkage: float,
         prior: Sequence[float] | None = None,
         reach: float | None = None,
+        folds: int = FOLDS,
         random_state: int = 0,
         fast: bool = False,
     ) -> None:
         self.members, self.weights, self.problem = members, weights, problem
         self.shrinkage, self.prior, self.reach = shrinkage, prior, reach
-        self.random_state, self.fast = random_state, fast
+        self.folds, self.random_state, self.fast = folds, random_state, fast
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, sites: Any = None) -> Self:
         blocks = np.arange(len(y)) if groups is None else renumber(np.asarray(groups))
@@ -80,7 +83,7 @@ class Stack(BaseEstimator):
         weights = np.array(self.weights or self.prior or [1.0] * len(recipes))
         if self.weights is None and blocks.any():
             strata = y if self.problem.classes else np.zeros(len(y), dtype=int)
-            fold_of = assign_folds(strata, blocks, FOLDS, self.random_state)
+            fold_of = assign_folds(strata, blocks, self.folds, self.random_state)
             truth = np.eye(len(self.problem.classes))[y] if self.problem.classes else y
             errors = [
                 (self._held_out(recipe, member, rows, fold_of).clip(*self.limits_) - truth).ravel()
@@ -99,8 +102,7 @@ class Stack(BaseEstimator):
         if hasattr(member.estimator, "held_out_scores") and not has_new_rows:
             return member.restore(member.estimator.held_out_scores(fold_of))
         if recipe.model.family == "bagging":
-            # The folds share out the trees, so that all of them cost about one more fit.
-            trees = max(1, recipe.params["n_estimators"] // FOLDS)
+            trees = max(1, recipe.params["n_estimators"] // FEWER_TREES)
             recipe = replace(recipe, params=recipe.params | {"n_estimators": trees})
         pairs = pairs_of(fold_of)
         scores = [

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geoml_cli.fitting.splits import pairs_of
 from geoml_cli.fitting.stack import best_weights
 from tests.support import GRADES, graded, measured, metrics, noise, predictions, read
 
@@ -46,6 +47,19 @@ def test_a_member_that_only_knows_the_sites_gets_no_weight_at_a_new_one(run_stud
         run = run_study(frame, models, {"group": group}, split=split)
         share[group] = metrics(run)["models"]["both"]["weights"]["near"]
     assert share[None] > 0.8 and share["site"] < 0.3
+
+
+@pytest.mark.parametrize(("params", "folds"), [({}, 5), ({"folds": 2}, 2)])
+def test_weights_are_learned_from_the_stated_number_of_folds(run_study, monkeypatch, params, folds):
+    used = set()
+
+    def counted_pairs(fold_of):
+        used.add(len(set(fold_of)))
+        return pairs_of(fold_of)
+
+    monkeypatch.setattr("geoml_cli.fitting.stack.pairs_of", counted_pairs)
+    run_study(measured(), PAIR | stack(params=params))
+    assert used == {folds}
 
 
 def test_margins_and_rules_are_calibrated_before_they_are_averaged(run_study):

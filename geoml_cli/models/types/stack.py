@@ -28,12 +28,16 @@ from geoml_cli.models.scaling import skew
 
 TREES = 100
 # A Gaussian process's time grows with the cube of the rows that set its kernel together.
-IN_PIECES = {"piece_rows": 130}
+IN_PIECES = {"piece_rows": 200}
 # A few trees are enough to choose its 20 features from a wide table.
 SMOOTH = IN_PIECES | {"ranking_trees": 20}
-# A law on logarithms can run away at a new site, and no weight is then small enough.
-REACH = 0.5
+# Grades say little about the weights, so more folds would only cost time.
+GRADE_STACK = {"folds": 2}
+# `reach` is needed as a law on logarithms can run away at a new site, whatever its weight.
+VALUE_STACK = {"folds": 3, "reach": 0.5}
 PAIRED_FEATURES = 10
+# Past this many features, the forest tries a third of them at each split, which is quicker.
+WIDE = 20
 
 
 def assemble(params: Params, problem: Problem, cache: Cache | None = None) -> Any:
@@ -74,6 +78,7 @@ STACK = Model(
             low=0,
             task=REGRESSION,
         ),
+        "folds": Param("Inner folds from which the weights are learned.", 5, int, low=2, high=100),
         "random_state": RANDOM_STATE,
     },
     family="stack",
@@ -115,8 +120,9 @@ def compose(width: int, values: np.ndarray | None, has_sites: bool, monotone: bo
         return _monotone(values, has_sites, target)
     plain = {"paired_features": 0, "trends": False, "max_features": 1.0, "min_samples_leaf": 1}
     ranking = {"ranking_trees": 30} if width > PAIRED_FEATURES else {}
+    some_features = {"max_features": 1 / 3} if width > WIDE and values is not None else {}
     members = {
-        "forest": MemberChoice("random_forest", {"n_estimators": TREES}),
+        "forest": MemberChoice("random_forest", {"n_estimators": TREES} | some_features),
         "extra_trees": MemberChoice("ratio_trees", trees | plain),
         "ratio_trees": MemberChoice("ratio_trees", trees | ranking, target),
         "smooth_trend": MemberChoice("smooth_trend", SMOOTH, target),
@@ -127,12 +133,12 @@ def compose(width: int, values: np.ndarray | None, has_sites: bool, monotone: bo
         members["smooth_classes"] = MemberChoice("smooth_trend", SMOOTH | by_class)
         # At a new site the equation beat every other member, so it starts with half the weight.
         prior = [len(members) - 1.0 if name == "equation" else 1.0 for name in members]
-        return Composition(members, params={"prior": prior} if has_sites else {})
+        return Composition(members, params=GRADE_STACK | ({"prior": prior} if has_sites else {}))
     unlogged = {"logs": False, "nu": 2.5, "pooling": 1.0, "block_effects": False}
     members["smooth_unlogged"] = MemberChoice("smooth_trend", SMOOTH | unlogged)
     if values.min() > 0:
         members["smooth_root"] = MemberChoice("smooth_trend", SMOOTH, "sqrt")
-    return Composition(members, params={"reach": REACH})
+    return Composition(members, params=VALUE_STACK)
 
 
 def _monotone(values: np.ndarray | None, has_sites: bool, target: str) -> Composition:
@@ -148,7 +154,7 @@ def _monotone(values: np.ndarray | None, has_sites: bool, target: str) -> Compos
     if values is None:
         # Learned weights would cost several times as much. The equation suits new sites.
         return Composition(members, [1.0, 1.0, 1.0, 3.0 if has_sites else 1.0])
-    return Composition(members, params={"reach": REACH})
+    return Composition(members, params=VALUE_STACK)
 
 
 AUTO = replace(
