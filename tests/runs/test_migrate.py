@@ -27,6 +27,7 @@ CHANGED_SINCE = {
     "format_2_values": {"auto"},
     "format_2_monotone_grades": {"auto"},
     "format_2_monotone_values": {"auto"},
+    "format_3_values": {"auto"},
 }
 
 
