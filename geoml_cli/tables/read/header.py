@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice, pairwise, product, zip_longest
 from string import ascii_uppercase
 
@@ -18,7 +19,7 @@ from geoml_cli.tables.read.cells import (
     tidy,
 )
 from geoml_cli.tables.read.grid import Grid, Origin
-from geoml_cli.tables.units import stem_of
+from geoml_cli.tables.units import bracketed, spelt_alike, split_header, stem_of
 
 _SEARCHED_ROWS = 200
 _MOST_LINES = 4
@@ -39,7 +40,7 @@ class Header:
 
     @property
     def names(self) -> list[str]:
-        return [" ".join(parts) for parts in self.parts]
+        return [reduce(_extended, parts) if parts else "" for parts in self.parts]
 
     def short_names(self) -> Names:
         """Return shorter names for columns: `depth` for `depth` over `(m)`, or for `# depth`."""
@@ -50,6 +51,13 @@ class Header:
             for end in range(start + 1, min(len(parts), start + _MOST_LINES) + 1)
         )
         return Names(names, header_key)
+
+
+def _extended(name: str, below: str) -> str:
+    """Return a name with the text below it, unless that repeats its unit, as `m` under `H(m)`."""
+    unit = below[1:-1] if below[0] in "([（【" else below
+    own = split_header(name, unit)[1] or bracketed(name)
+    return name if own and spelt_alike(own, unit) else f"{name} {below}"
 
 
 def find_header(grid: Grid, origin: Origin, wanted: Collection[str]) -> Header:
