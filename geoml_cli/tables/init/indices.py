@@ -10,6 +10,7 @@ from geoml_cli.messages import Message
 from geoml_cli.tables import directions, vocabulary
 from geoml_cli.tables.init.proposal import Proposal
 from geoml_cli.tables.relations import Relation, find_relations
+from geoml_cli.tables.relations.relation import HOLDS_IN, NumberColumn
 from geoml_cli.tables.table import Table
 
 # The share of an index's values that may be lost because a part is blank beside them.
@@ -60,10 +61,10 @@ def _leave_out_rivals(proposal: Proposal, table: Table) -> None:
 def _usable_formulas(
     relations: list[Relation], columns: Mapping[str, np.ndarray], table: Table
 ) -> dict[str, str]:
-    """Return the formulas that are defined in every row, and lose little of their column."""
+    """Return the formulas that are defined in every row, and give back most of their column."""
     formulas, values = {}, dict(columns)
     for relation in relations:
-        if relation.formula is None:
+        if relation.formula is None or not _reproduces(relation, columns):
             continue
         computed = formula.evaluate(relation.formula, values)
         has_gap = np.isnan(np.sum([values[part] for part in relation.parts], axis=0))
@@ -72,6 +73,31 @@ def _usable_formulas(
         if is_complete and not _parts_are_wrong(relation, computed, table):
             formulas[relation.column], values[relation.column] = relation.formula, computed
     return formulas
+
+
+def _reproduces(relation: Relation, columns: Mapping[str, np.ndarray]) -> bool:
+    """Return whether a column is its formula's result, to within rounding in nearly all rows.
+
+    The search for relations allows a little more, which is too much for replacing a column.
+    """
+    # With a fitted constant, any of the columns may pass for the computed one. Unless the header
+    # settles that, only a plain product of the parts, exactly as they are listed, is trusted.
+    may_be_measured = relation.is_fitted and not vocabulary.names_an_index(relation.column)
+    if may_be_measured and min(relation.signs) < 0:
+        return False
+    text, listed = str(relation.formula), columns[relation.column]
+    steps = NumberColumn(relation.column, listed).steps
+    computed = formula.evaluate(text, columns)
+    allowed = steps / 2 + 1e-6 * np.abs(listed) + 1e-12
+    for part in () if may_be_measured else relation.parts:
+        moved = columns[part] + NumberColumn(part, columns[part]).steps / 2
+        allowed += np.abs(formula.evaluate(text, {**columns, part: moved}) - computed)
+    excess = np.where(listed < 0, listed - computed, computed - listed)
+    known = np.isfinite(excess)
+    # Some tables cut digits off, which loses up to a whole step.
+    is_cut_off = np.mean((excess > steps / 4)[known]) > 0.5
+    agrees = (-allowed <= excess) & (excess <= allowed + is_cut_off * steps / 2)
+    return bool(agrees[known].mean() >= HOLDS_IN)
 
 
 def _parts_are_wrong(relation: Relation, computed: np.ndarray, table: Table) -> bool:
@@ -104,7 +130,7 @@ def _redundant(
     ):
         code = "init.left_out_part" if is_derived else "init.left_out_tied"
         return dict.fromkeys(parts, Message(code, index=index))
-    if is_derived:
+    if is_derived or not _reproduces(relation, columns):
         return {}
     return {max(parts, key=gaps.__getitem__): Message("init.left_out_tied", index=index)}
 

@@ -11,6 +11,7 @@ from fractions import Fraction
 from statistics import mode
 
 import numpy as np
+import pandas as pd
 
 from geoml_cli.tables.relations.relation import (
     FEWEST_FOR_A_PAIR,
@@ -36,6 +37,8 @@ _POWERS = np.array([0, 1 / 3, 1 / 2, 2 / 3, 1, 3 / 2, 2, 3])
 _SLACK = 0.015
 # The misfit as a share of the spread of the widest term. More is a mere correlation.
 _LOOSEST = 0.12
+# Errors that have this rank correlation with a term do not come from rounding.
+_SYSTEMATIC = 0.75
 
 # The position of each column, and its power in a product or its sign in a sum.
 Terms = dict[int, float]
@@ -180,7 +183,7 @@ class _Search:
             return False  # one column plus a constant is a curve
         allowed = self._rounding(identity) + self._slack(identity)
         agrees = np.abs(identity.errors) <= np.minimum(allowed, _LOOSEST * identity.widest)
-        if agrees.mean() < HOLDS_IN:
+        if agrees.mean() < HOLDS_IN or self._is_approximation(identity, agrees):
             return False
         # Copies of a few cases, or columns that are mostly one value, agree with no relation.
         values = self.values[list(identity.terms)][:, sample_of(identity.rows[agrees])]
@@ -189,6 +192,23 @@ class _Search:
         if len(values) == 2:
             return cases >= FEWEST_FOR_A_PAIR and varied == 2
         return cases >= FEWEST_ROWS + 2 * (len(values) - 3) and varied > 0
+
+    def _is_approximation(self, identity: _Identity, agrees: np.ndarray) -> bool:
+        """Return whether a fitted constant leaves errors that rise or fall with one of the terms.
+
+        A charge in proportion to (depth - 1) is within rounding of a multiple of the depth, if that
+        is in whole metres. But every short hole then errs one way, and every long hole the other.
+        """
+        if not self._has_constant(identity) or spread(identity.errors) < 1e-4 * identity.widest:
+            return False
+        terms = self.values[list(identity.terms)][:, identity.rows]
+        rows = pd.DataFrame(np.vstack([identity.errors, terms]).T[agrees])
+        return bool(rows.corr("spearman").iloc[0, 1:].abs().max() > _SYSTEMATIC)
+
+    def _has_constant(self, identity: _Identity) -> bool:
+        """Return whether the constant is more than comes of cutting digits off."""
+        cut_off = 2 * quantile(self._rounding(identity), 0.5)
+        return not abs(identity.constant) <= cut_off <= 2 * _SLACK
 
     def _slack(self, identity: _Identity) -> float:
         return _SLACK * (min(1.0, 2 * identity.widest) if self.is_product else identity.widest)
@@ -209,10 +229,8 @@ class _Search:
         }
         parts = [(self.columns[part], power) for part, power in powers.items()]
         total = np.array(list(powers.values())) @ self.values[list(powers)]
-        constant = identity.constant / own
+        constant = identity.constant / own if self._has_constant(identity) else 0.0
         doubt = max(spread(identity.errors) / 2, 1e-7 * identity.widest) / abs(own)
-        if abs(identity.constant) <= 2 * quantile(self._rounding(identity), 0.5) <= 2 * _SLACK:
-            constant = 0.0  # digits were cut off instead of rounded
         if self.is_product:
             constant = shortest(np.exp(constant), doubt * np.exp(constant))
             text, computed = _product_text(constant, parts), constant * np.exp(total)
@@ -226,12 +244,14 @@ class _Search:
         fitted = identity.constant / own + total
         results = (computed, np.exp(fitted) if self.is_product else fitted)
         plausibility = max(map(column.looks_computed, results)) + width - max(divisors - 1, 0)
-        if len(parts) > 1 and divisors and constant not in (0, 1, 100):
+        has_constant = len(parts) > 1 and constant not in (0, 1, 100)
+        if has_constant and divisors:
             plausibility -= 0.5  # a ratio seldom has a constant
         names = tuple(part.name for part, _ in parts)
         plausibility += any(column.name.startswith(name) for name in names)  # as CSR7.5 of CSR
         signs = tuple(1 if power > 0 else -1 for _, power in parts)
-        relation = Relation(column.name, names, text, wrong, signs, self.is_product)
+        is_fitted = self.is_product and has_constant
+        relation = Relation(column.name, names, text, wrong, signs, self.is_product, is_fitted)
         return SolvedRelation(relation, plausibility)
 
 

@@ -36,6 +36,8 @@ class Relation:
     # For each part, 1 if the column rises with it and -1 if it falls.
     signs: tuple[int, ...] = ()
     is_product: bool = False
+    # Whether it is a product of several parts and of a constant that was fitted to the table.
+    is_fitted: bool = False
 
 
 @dataclass(frozen=True)

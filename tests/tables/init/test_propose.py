@@ -129,6 +129,50 @@ def test_a_formula_replaces_the_listed_index_unless_its_parts_are_wrong(init, sp
     assert (data.features, "N" in data.derive) == (["HR", "N"], is_derived)
 
 
+@pytest.mark.parametrize(
+    ("uncharged", "scatter", "scale", "derived"),
+    [(0, 0, 1, ["c"]), (1, 0, 1, []), (1, 0, 2.2, []), (0.3, 0, 1, []), (0, 0.005, 1, [])],
+)
+def test_a_measured_depth_is_not_computed_from_its_charge(init, uncharged, scatter, scale, derived):
+    rng = np.random.default_rng(1)
+    diameter, depth = rng.choice([75, 89, 115, 150], 120), rng.integers(10, 30, 120)
+    charge = 0.000942 * diameter**2 * (depth - uncharged) * rng.normal(1, scatter, 120)
+    config, _, _ = init(synthetic(120, a=diameter, b=depth, c=(scale * charge).round(1)))
+    assert (list(config.data.derive), list(config.data.features)) == (derived, ["a", "b", "c"])
+
+
+@pytest.mark.parametrize(("scatter", "derived"), [(0, ["c"]), (0.006, [])])
+def test_a_ratio_is_derived_if_cut_off_but_not_if_only_close(init, scatter, derived):
+    rng = np.random.default_rng(1)
+    frame = synthetic(120, a=rng.integers(20_000, 90_000, 120), b=rng.integers(5_000, 30_000, 120))
+    ratio = (frame.a / frame.b).astype(float) * rng.normal(1, scatter, 120)
+    config, _, _ = init(frame.assign(c=np.floor(1000 * ratio) / 1000))
+    assert (list(config.data.derive), list(config.data.features)) == (derived, ["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "derived"),
+    [
+        ("flyrock.csv", "Flyrock Distance (m)", set()),
+        ("blast_log.csv", "PPV MON", {"Av. CPH", "Powder Factor(kg/m3)"}),
+    ],
+)
+def test_only_the_computed_columns_of_real_blasts_are_derived(init, cases, file, target, derived):
+    config, remarks, _ = init(cases / file, target)
+    assert set(config.data.derive) == derived
+    assert "disagree" not in remarks
+
+
+def test_a_unit_written_twice_changes_nothing(init, cases):
+    header, body = (cases / "tunnel_squeezing.csv").read_text(encoding="utf-8").split("\n", 1)
+    configs = []
+    for name, units in {"once": "", "twice": ",m,m,,MPa,%,\n"}.items():
+        Path(f"{name}.csv").write_text(f"{header}\n{units}{body}", encoding="utf-8")
+        configs.append(init(Path(f"{name}.csv"), "Class")[0].data.model_dump(exclude={"path"}))
+    assert configs[0] == configs[1]
+    assert list(configs[1]["classes"]) == ["1", "2", "3"]
+
+
 def test_a_column_of_formula_errors_is_left_out_as_such(init):
     assert "d" not in init(synthetic(d=["#REF!", "#DIV/0!", ""]))[0].data.features
     assert "errors, such as #REF!" in Path("t.yaml").read_text()
