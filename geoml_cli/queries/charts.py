@@ -15,6 +15,7 @@ from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.messages import LOGGER, Message, option
 from geoml_cli.queries.chart_layout import check_chart
 from geoml_cli.queries.chart_plane import BOUNDS, Plane, contour
+from geoml_cli.queries.design_question import DEFAULT_RISK
 from geoml_cli.queries.hazard import chance_of
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.stored_model import StoredModel, read_data_keys
@@ -26,7 +27,7 @@ from geoml_cli.report.saved_chart import how_to_read, read_chart, remarks
 from geoml_cli.runs.files import write_csv, write_json
 from geoml_cli.runs.folder import Folder, RunFolder
 from geoml_cli.runs.outputs import Output
-from geoml_cli.runs.record import AxisRecord, ChartRecord, ReversalRecord
+from geoml_cli.runs.record import AxisRecord, ChartRecord, ReversalRecord, RiskLineRecord
 from geoml_cli.runs.stored_table import as_labels, read_table
 from geoml_cli.text import file_stems
 
@@ -90,11 +91,23 @@ def save_chart(folder: Path, model: StoredModel, chart: Chart) -> list[str]:
         "risk": plane.risk if chart.levels and not classes else None,
         "reversals": list(_reversals(plane)),
     }
+    if plane.grades and y and not chart.levels and (line := _risk_line(plane)):
+        about["risk_line"] = line
     if model.local and (record := local_record(model)):
         marks = np.column_stack([plane.local_points(), model.local.actual])
         about["local"], about["local_cases"] = record, marks[~np.isnan(marks).any(axis=1)].tolist()
     write_json(folder / "chart.json", about)
     return sorted(plane.dipped)
+
+
+def _risk_line(plane: Plane) -> RiskLineRecord | None:
+    """Return the design line at the default risk, if it is in one piece among the cases."""
+    pieces = plane.design_lines("upper", DEFAULT_RISK)
+    pieces = [piece for piece in pieces if plane.model.supports(plane.features(piece)).any()]
+    if len(pieces) != 1:
+        return None
+    points = np.column_stack([_rounded(values, 6) for values in plane.values(pieces[0])])
+    return {"risk": DEFAULT_RISK, "points": points.tolist()}
 
 
 def _largest_reversal(

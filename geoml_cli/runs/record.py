@@ -211,6 +211,13 @@ class ReversalRecord(TypedDict):
     heights: list[Any]
 
 
+class RiskLineRecord(TypedDict):
+    """Where the chance of the hazard reaches `risk`, as points of x and y."""
+
+    risk: float
+    points: list[list[float]]
+
+
 class ChartRecord(TypedDict):
     """The content of a chart's chart.json."""
 
@@ -225,6 +232,8 @@ class ChartRecord(TypedDict):
     following: NotRequired[list[str]]
     risk: float | None
     reversals: list[ReversalRecord]
+    # On a map of grades without chosen levels.
+    risk_line: NotRequired[RiskLineRecord]
     local: NotRequired[LocalRecord]
     # Each local case's values on the axes, and then its value or class index.
     local_cases: NotRequired[list[list[float]]]

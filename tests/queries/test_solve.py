@@ -202,6 +202,18 @@ def test_neither_a_design_nor_a_chart_rests_on_a_dip(study, tmp_path, caplog):
     assert line.charge.min() == pytest.approx(dip["objective"], rel=0.05)
 
 
+def test_the_default_line_of_a_chart_of_grades_keeps_out_of_a_dip(study, tmp_path):
+    frame = law_with(lambda far: np.where(abs(far - 200) < 20, 0.25, 1), rows=400)
+    frame["y"] = np.where(frame.y > 9, "unstable", "stable")
+    run = study(frame, {"smooth": "smooth_trend"}, GRADES)
+    design = run.solve("charge", values={"far": 200}, maximize="charge")
+    run.chart("far", "charge", x_range=(190, 210), output=tmp_path)
+    line = json.loads((tmp_path / "chart.json").read_bytes())["risk_line"]
+    charted = min(charge for far, charge in line["points"] if far == 200)
+    assert design["dips"] == ["far"] and line["risk"] == 0.1
+    assert charted == pytest.approx(design["objective"], rel=0.05)
+
+
 def test_a_real_optimum_is_not_taken_for_a_dip(study, tmp_path):
     frame = law_with(lambda far: (far / 250) ** 1.5 * (1 + ((far - 250) / 80) ** 2))
     run = study(frame, {"smooth": "gaussian_process"}, preprocess={"target": "log"})

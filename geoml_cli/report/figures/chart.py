@@ -37,8 +37,6 @@ from geoml_cli.runs.folder import Folder
 from geoml_cli.text import rounded
 
 SIZE = (4.6, 3.6)
-# Without chosen levels, this chance of the hazard is drawn, which is the default risk of `solve`.
-USUAL_RISK = 0.1
 ZONE_STRENGTH = 0.22
 WHITE_EDGE = [withStroke(linewidth=3, foreground="white")]
 # Chosen contours stand above the markers.
@@ -99,8 +97,7 @@ def _draw(results: RunResults, chart: ChartFiles, fitted: np.ndarray, panel: Pan
         _draw_zones(results, chart, panel)
         _name_zones(results, chart, cases, panel)
         _draw_cases(results, cases, fitted, panel)
-        if chart.about["hazard"] and not chart.about["chosen_levels"]:
-            _draw_usual_risk(results, chart, panel)
+        _draw_risk_line(results, chart, panel)
     else:
         _draw_values(results, chart, cases, panel)
     _draw_local_cases(results, chart, panel)
@@ -234,8 +231,8 @@ def _name_zones(results: RunResults, chart: ChartFiles, cases: np.ndarray, panel
     free[np.searchsorted(chart.y, y).clip(max=last), np.searchsorted(chart.x, x).clip(max=last)] = 0
     if chart.about["hazard"]:
         # Lines of chance stay clear of the names as well.
-        chance = _hazard_chance(results, chart)
-        for level in chart.about["chosen_levels"] or [USUAL_RISK]:
+        chance, line = _hazard_chance(results, chart), chart.about.get("risk_line")
+        for level in [line["risk"]] if line else chart.about["chosen_levels"]:
             free &= ndimage.binary_dilation(chance > level) == (chance > level)
     for grade in results.classes:
         name = panel.fit_name(grade_name(results, grade))
@@ -267,16 +264,13 @@ def _draw_cases(results: RunResults, cases: np.ndarray, fitted: np.ndarray, pane
         panel.add_to_legend(hollow, Message("figures.not_fitted"))
 
 
-def _draw_usual_risk(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
-    """Draw the line of a small chance of the hazard, unless the model breaks it into pieces."""
-    chance = _hazard_chance(results, chart)
-    lines = contours.level_lines(chance, USUAL_RISK)
-    if len(lines) == 1:
+def _draw_risk_line(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
+    if line := chart.about.get("risk_line"):
         style: Any = BOUND_STYLES[""] | {"ls": "--"}
-        x, y = _from_steps(chart, lines[0]).T
+        x, y = np.transpose(line["points"])
         panel.line(x, y, **style, **ON_TOP)
         key = Line2D([], [], **style)
-        panel.add_to_legend(key, subject_of(results, chart), f" = {USUAL_RISK:g}")
+        panel.add_to_legend(key, subject_of(results, chart), f" = {line['risk']:g}")
 
 
 def _hazard_chance(results: RunResults, chart: ChartFiles) -> np.ndarray:
