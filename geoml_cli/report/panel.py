@@ -45,7 +45,7 @@ class Plot:
     x_label: str = ""
     y_label: str = ""
     size: tuple[float, float] = SMALL
-    # What must stay with the figure wherever it is pasted.
+    # Is drawn under the axes, so that it stays with the figure wherever that is pasted.
     note: str = ""
     # Narrower axes than this, in inches, could not be read.
     least_width: float = LEAST_WIDTH
@@ -60,7 +60,7 @@ class Plot:
 
     @property
     def is_list(self) -> bool:
-        """Whether its size is from `list_size`: a named line for each item, at any width."""
+        """Whether it has a named line for each item, and so keeps its height at any width."""
         return self.size[0] == LIST_WIDTH
 
     def height_at(self, width: float) -> float:
@@ -121,7 +121,7 @@ def wrapped(text: str, width: int) -> str:
 
 
 class Panel:
-    """Users' words reach a figure only through these methods, which make them fit and drawable."""
+    """One pair of axes. Add users' text through its methods, which shorten it and check its font."""
 
     def __init__(self, plot: Plot, fonts: Fonts, sheet: Figure) -> None:
         """`sheet` measures one inch by one, so that places on it are in inches."""
@@ -129,15 +129,16 @@ class Panel:
         self.width, self.height = plot.size
         self.figure: Any = sheet.add_subfigure(sheet.add_gridspec()[0], frameon=False)
         self.axes: Any = self.figure.add_axes((0, 0, 1, 1))
-        self.move_to(0, 0)
         # Holds all that is drawn, in inches from the lower left corner of the axes.
         self.box = Bbox.from_bounds(0, 0, 0, 0)
         self._x_names: list[str] = []
+        self.move_to(0, 0)
         for axis in (self.axes.xaxis, self.axes.yaxis):
             axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
         self.legend_entries: list[tuple[Any, str]] = []
 
     def fit_name(self, text: str, most: int = LONGEST_NAME) -> str:
+        """Return text that the fonts can draw, in at most so many characters."""
         return shortened(self.fonts.drawable(text), most)
 
     def add_to_legend(self, handle: Any, text: str, detail: str = "") -> None:
@@ -166,10 +167,10 @@ class Panel:
         lines = map(self.fonts.drawable, text.split("\n"))
         self.axes.text(x, y, "\n".join(lines), **(usual | style))
 
-    def colour_bar(self, shaded: Any, label: str, **options: Any) -> Any:
-        bar = self.figure.colorbar(shaded, cax=self.figure.add_axes((1.03, 0, 0.035, 1)), **options)
-        bar.outline.set_visible(False)
-        bar.set_label(self.fit_name(label, 26))
+    def colour_bar(self, shaded: Any, label: str, longest: int) -> Any:
+        """Add a colour bar on the right, with a label of at most `longest` characters."""
+        bar = self.figure.colorbar(shaded, cax=self.figure.add_axes((1.03, 0, 0.035, 1)))
+        bar.set_label(self.fit_name(label, longest))
         return bar
 
     def set_x_names(self, names: Sequence[str]) -> None:
@@ -178,13 +179,13 @@ class Panel:
         self.axes.set_xlim(-0.5, len(names) - 0.5)
 
     def set_y_names(self, names: Sequence[str], most: int = LONGEST_NAME) -> None:
+        """Put names at 0, 1, 2... down the vertical axis."""
         self.axes.set_yticks(range(len(names)), [self.fit_name(name, most) for name in names])
         self.axes.set_ylim(len(names) - 0.5, -0.5)
 
     def integer_ticks(self, side: str) -> None:
-        getattr(self.axes, f"{side}axis").get_major_locator().set_params(
-            integer=True, min_n_ticks=1
-        )
+        locator = getattr(self.axes, f"{side}axis").get_major_locator()
+        locator.set_params(integer=True, min_n_ticks=1)
 
     def log_axis(self, side: str, low: float, high: float) -> None:
         """Make an axis logarithmic, with plain numbers, as matplotlib's own labels are markup."""
@@ -202,6 +203,7 @@ class Panel:
         boxes = [self._set_label(axes.yaxis, self._paragraph(shortened(plot.y_label, 120), 2))]
         boxes += [other.get_tightbbox(RENDERER) for other in self.figure.axes[1:]]
         left, right = Bbox.union(boxes).intervalx / RENDERER.dpi
+        self.box.x0 = left
         return max(-left, OVERHANG), max(right - self.width, 0) + OVERHANG
 
     def finish(self, width: float, letter: str = "") -> None:
@@ -212,10 +214,15 @@ class Panel:
         if self._x_names:
             self._fit_x_names()
         self._fit_numbers(axes.xaxis)
-        self._set_label(axes.xaxis, self._paragraph(shortened(plot.x_label, 120), width * 1.3))
-        title = f"({letter}) {plot.title}" if letter else plot.title
-        axes.set_title(self._paragraph(title, width * 1.2), loc="left", y=1, pad=6)
-        self._include(self.figure.get_tightbbox(RENDERER))
+        x_label = self._paragraph(shortened(plot.x_label, 120), width * 1.3)
+        self._include(self._set_label(axes.xaxis, x_label))
+        title = self._paragraph(f"({letter}) {plot.title}" if letter else plot.title, width * 1.2)
+        # The tight box of the whole panel would measure every tick again, which is slow.
+        for text in (axes.set_title(title, loc="left", y=1, pad=6), axes.yaxis.label, *axes.texts):
+            if text.get_text() and text.get_in_layout():
+                self._include(text.get_window_extent(RENDERER))
+        for other in self.figure.axes[1:]:
+            self._include(other.get_tightbbox(RENDERER))
 
     def move_to(self, left: float, bottom: float) -> None:
         self.figure.bbox_relative.bounds = left, bottom, self.width, self.height
@@ -253,7 +260,7 @@ class Panel:
         self.axes.set_xticks(range(len(labels)), labels, **style)
 
     def _fit_numbers(self, axis: Any) -> None:
-        """Keep long numbers apart and whole, since a common factor in a corner is easily missed."""
+        """Choose ticks whose numbers stay apart, and write each without a common factor."""
         locator = axis.get_major_locator()
         if isinstance(locator, ticker.LogLocator):
             axis.set_major_locator(ticker.FixedLocator(self._log_ticks(axis)))
@@ -327,5 +334,6 @@ class Panel:
         )
 
     def _include(self, pixels: Bbox) -> None:
+        """Grow `box` to hold another, which is in pixels."""
         inches = Bbox(pixels.get_points() / RENDERER.dpi)
         self.box = Bbox.union([self.box, inches])

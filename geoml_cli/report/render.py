@@ -28,14 +28,16 @@ MM_PER_INCH = 25.4
 BORDER, GAP, ROW_GAP, PAGE_HEIGHT = 0.04, 0.1, 0.18, 9.2
 # The room that labels usually take: beside a panel, beside a list of names, and above and below.
 USUAL_MARGIN, LIST_MARGIN, USUAL_HEADROOM = 0.7, 1.8, 0.75
-# Axes as a share of their plot's own width: the least to save a row, the least to fit a narrower
-# column, and the most.
+# Axes may shrink to TIGHT times their plot's own width to save a row, and to COMFORTABLE times it to
+# fit a narrower column. They grow to at most STRETCHED times it.
 TIGHT, COMFORTABLE, STRETCHED = 0.5, 0.78, 1.35
 MOST_COLUMNS, MOST_ROWS = 4, 6
 
 # On screen, figures are shown a quarter larger than in print.
 PIXELS_PER_INCH = 120
 TIFF_DPI = 600
+# Characters that cannot stand in an address within apostrophes.
+UNSAFE = re.compile(r'[^\w !"()*+,./:;<=>~-]+', re.ASCII)
 STYLE = {
     "font.size": 8,
     "text.parse_math": False,
@@ -85,6 +87,7 @@ def pages(plots: Sequence[Plot], widths: Sequence[float]) -> list[Sequence[Plot]
 
 
 def _cell_width(width: float, columns: int) -> float:
+    """Return the inches that each panel has for its axes and labels."""
     return (width - 2 * BORDER + GAP) / columns - GAP
 
 
@@ -161,7 +164,8 @@ def data_url(path: Path) -> str:
     svg = path.read_text("utf-8")
     svg = re.sub(r'<!--.*?-->|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :], flags=re.S)
     svg = re.sub(r"\s+", " ", svg).replace("> <", "><")
-    return "data:image/svg+xml," + quote(svg, safe=' !"()*+,/:;<=>')
+    # Few characters need quoting, and `quote` is slow on all the others.
+    return "data:image/svg+xml," + re.sub(UNSAFE, lambda found: quote(found[0]), svg)
 
 
 def render(
