@@ -43,7 +43,7 @@ class RunComparison:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from geoml_cli.report.notebook import fragment
+        from geoml_cli.report.page import fragment
 
         html: list[str] = []
         for _, heading, wording in self._compared.parts():

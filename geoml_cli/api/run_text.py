@@ -1,6 +1,6 @@
 """One run as plain text: the summary that `geoml run` prints, and the details of `geoml show`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.record import MetricsRecord, is_baseline
 from geoml_cli.runs.text import SYNTHETIC, TextTable, number
 from geoml_cli.terminal import USUAL_WIDTH, command_line, table_lines, width_of
-from geoml_cli.text import listing, rounded_with_ends
+from geoml_cli.text import listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,12 +48,8 @@ def run_lines(run: RunFolder, details: bool = False) -> Iterator[str]:
 
 def _score_lines(metrics: MetricsRecord) -> list[str]:
     """Return every headline score with its interval, and the first on the training rows."""
-    shown = results.headlines(metrics)
-    columns = [_score_cells(metrics, metric, has_ends=True) for metric in shown]
-    cell = _rounding(metrics, shown[0])
-    trained = [cell(model["train"].get(shown[0])) for model in metrics["models"].values()]
-    heading = Message("results.train_metric", metric=metric_label(shown[0]))
-    return [*_aligned(metrics, [*columns, [heading, *trained]]), "", Message("results.caption")]
+    table = results.rounded_results(metrics, metric_label, results.headlines(metrics))
+    return [*table_lines(*table), "", Message("results.caption")]
 
 
 def _narrow_score_lines(metrics: MetricsRecord) -> list[str]:
@@ -69,27 +65,16 @@ def _narrow_score_lines(metrics: MetricsRecord) -> list[str]:
         widest = (max(map(width_of, cells)) + 2 for cells in (metrics["models"], *columns, column))
         if sum(widest) <= USUAL_WIDTH:
             columns.append(column)
-    return _aligned(metrics, columns)
-
-
-def _aligned(metrics: MetricsRecord, columns: Sequence[Sequence[str]]) -> list[str]:
     header, *rows = zip([Message("results.model"), *metrics["models"]], *columns, strict=True)
     return table_lines(header, rows)
 
 
-def _rounding(metrics: MetricsRecord, metric: str) -> Callable[[Any], str]:
-    """Return a function that writes a score as precisely as the best model's is known."""
-    best = metrics["models"][metrics["comparison"]["best"]]
-    return results.score_format(best["test"].get(metric), best["intervals"].get(metric))
-
-
 def _score_cells(metrics: MetricsRecord, metric: str, has_ends: bool = False) -> list[str]:
     """Return a metric's name, and then each model's score."""
-    cell, cells = _rounding(metrics, metric), [metric_label(metric)]
+    cells = [metric_label(metric)]
     for model in metrics["models"].values():
         ends = model["intervals"].get(metric) if has_ends else None
-        score = cell(model["test"].get(metric))
-        cells.append(f"{score} {results.bracketed(ends, cell)}" if ends else score)
+        cells.append(results.rounded_score(metrics, metric, model["test"].get(metric), ends))
     return cells
 
 
@@ -131,8 +116,8 @@ def _detail_lines(run: RunFolder) -> Iterator[str]:
     for name, model in metrics["models"].items():
         if equation := model.get("equation"):
             yield from ("", f"{name}:", *(f"  {line}" for line in equation))
-    yield from _table(_constants(metrics))
-    yield from _table(_all_scores(metrics))
+    yield from _table(results.rounded_constants(metrics))
+    yield from _table(results.rounded_metrics(metrics, metric_label))
     if metrics["classes"]:
         yield from _table(results.per_class(metrics, label=metric_label, digits=FEW_DIGITS))
         repeats = metrics["split"]["repeats"]
@@ -149,12 +134,6 @@ def _table(table: TextTable) -> list[str]:
     return ["", *table_lines(*table)] if table.rows else []
 
 
-def _all_scores(metrics: MetricsRecord) -> TextTable:
-    """Tabulate every test metric of every model, rounded as the main table is."""
-    header, rows = results.all_metrics(metrics)
-    return TextTable(header, [_score_cells(metrics, metric) for metric, *_ in rows])
-
-
 def _sites(metrics: MetricsRecord) -> TextTable:
     """Tabulate the score and coverage at each site, of the model that answers questions."""
     name, metric = metrics["default_model"], "accuracy" if metrics["classes"] else "rmse"
@@ -168,21 +147,6 @@ def _sites(metrics: MetricsRecord) -> TextTable:
     score = Message("results.model_metric", model=name, metric=metric_label(metric))
     header = [Message("results.site"), Message("results.test_rows"), score]
     return TextTable([*header, metric_label("coverage")], rows)
-
-
-def _constants(metrics: MetricsRecord) -> TextTable:
-    """Tabulate the fitted constants, each rounded to what its interval supports."""
-    header, rows = results.constants(metrics)
-    shown = []
-    for name, constant, *cells in rows:
-        model = metrics["models"][name]
-        value = model["constants"][constant]
-        ends = (model.get("constant_intervals") or {}).get(constant)
-        if value is not None and ends and None not in ends:
-            estimate, low, high = rounded_with_ends(value, *ends)
-            cells = [estimate, f"[{low}, {high}]"]
-        shown.append([name, constant, *cells])
-    return TextTable(header, shown)
 
 
 def next_lines(finished: PathLike, out: Path | None) -> list[str]:

@@ -49,7 +49,7 @@ class Run(DesignQuestions):
         return f"Run({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
-        from geoml_cli.report.notebook import run_html
+        from geoml_cli.report.page import run_html
 
         return run_html(self._stored)
 

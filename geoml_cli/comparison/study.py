@@ -17,10 +17,10 @@ from geoml_cli.config.output_schema import Report
 from geoml_cli.config.report_names import check_distinct_labels
 from geoml_cli.errors import InputError
 from geoml_cli.messages import Message, speaking
-from geoml_cli.report.build import figure_files
+from geoml_cli.report.build import draw_galleries, figures_by_name, with_changes
 from geoml_cli.report.page import fill
 from geoml_cli.report.panel import Gallery, Plot
-from geoml_cli.report.render import as_figure, render
+from geoml_cli.report.render import as_figure
 from geoml_cli.report.results import stored_settings
 from geoml_cli.report.tables import write_for_papers
 from geoml_cli.runs.files import files_under, write_csv, write_text
@@ -105,12 +105,11 @@ class ComparedRuns:
         """Draw the figure, or single panel, whose file would have this name."""
         with speaking(self.settings.language):
             parts = self.parts()
-            galleries = list(chain(*map(_galleries, parts)))
-            whole = figure_files(galleries, self.settings.widths, False)
-            panels = figure_files(galleries, self.settings.widths, True)
-            if plots := whole.get(name) or panels.get(name):
+            galleries = {part.suffix: _galleries(part) for part in parts}
+            named = figures_by_name(galleries, self.settings)
+            if plots := named.get(name):
                 return as_figure(plots, _words(parts, plots), self.synthetic, self.settings)
-        raise InputError("compare.no_figure", name=name, hint=suggestion(name, whole))
+        raise InputError("compare.no_figure", name=name, hint=suggestion(name, named))
 
     def save(self, folder: Path, with_figures: bool, force: bool, jobs: int) -> None:
         """Replace an earlier comparison in the folder, once the new one is whole."""
@@ -138,14 +137,9 @@ class ComparedRuns:
             tables[f"overview{suffix}"] = wording.overview(wording.results.metric_label)
             notes[f"overview{suffix}"] = wording.overview_notes
         galleries = {part.suffix: _galleries(part) if with_figures else [] for part in parts}
-        files = figure_files(chain(*galleries.values()), settings.widths, settings.separate_panels)
-        drawn = {}
-        if files:
-            (folder / "figures").mkdir()
-            placed = [(folder / "figures" / stem, plots) for stem, plots in files.items()]
-            words = _words(parts, list(chain(*files.values())))
-            saved = render(placed, words, self.synthetic, settings, jobs)
-            drawn = {p[0]: (p, file) for p, file in zip(files.values(), saved, strict=True)}
+        plots = [plot for gallery in chain(*galleries.values()) for plot in gallery.plots]
+        words = _words(parts, plots)
+        drawn = draw_galleries(folder, galleries, words, self.synthetic, settings, jobs)
         page = fill(
             "comparison/page.html",
             name=Message("compare.title"),
@@ -165,12 +159,7 @@ def _settings(runs: Sequence[RunFolder], changes: Mapping[str, Any]) -> Report:
     labels: dict[str, str] = {}
     for run in runs:
         labels |= run.config.get("report", {}).get("labels", {})
-    stored = stored_settings(runs[-1])
-    added = {
-        "labels": labels | changes.get("labels", {}),
-        "formats": [*stored.formats, *changes.get("formats", ())],
-    }
-    return stored.model_copy(update={**changes, **added})
+    return with_changes(stored_settings(runs[-1]).model_copy(update={"labels": labels}), changes)
 
 
 def _galleries(part: Part) -> list[Gallery]:

@@ -11,6 +11,7 @@ from geoml_cli.errors import ConfigKeyError, InputError
 from geoml_cli.formula import inputs_of
 from geoml_cli.queries.hazard import hazard_grades
 from geoml_cli.queries.links import Links, Values, formulas_behind
+from geoml_cli.report.contours import suits_logarithm
 from geoml_cli.tables.table import Table, typical_value
 from geoml_cli.text import loose, suggestion
 
@@ -19,8 +20,6 @@ STEPS = 100
 MARGIN = 0.04
 # A relation that fails at more than this share of the points is broken, and not merely rounded.
 BROKEN_SHARE = 0.1
-# An axis is logarithmic if its ends have this ratio, and half the cases lie in this share of it.
-WIDE_RATIO, CROWDED_SHARE = 50, 0.2
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,6 @@ class Axis:
         if self.log:
             return np.log(values / self.low) / np.log(self.high / self.low)
         return (values - self.low) / (self.high - self.low)
-
-
-def _suits_logarithm(cases: np.ndarray, low: float, high: float) -> bool:
-    """Say whether half of the cases would crowd at the low end of a linear axis with these ends."""
-    is_wide = min(low, np.nanmin(cases)) > 0 and high > WIDE_RATIO * low
-    return bool(is_wide and np.nanmedian(cases) < low + CROWDED_SHARE * (high - low))
 
 
 def grid_points(axes: int) -> np.ndarray:
@@ -198,7 +191,7 @@ class ChartLayout:
         if not low < high:
             raise ConfigKeyError(self.key + side, "queries.constant_axis", name=name)
         if log is None:
-            log = _suits_logarithm(self._column(name), *(span or (low, high)))
+            log = suits_logarithm(self._column(name), *(span or (low, high)))
         if log and low <= 0:
             raise ConfigKeyError(f"{self.key}log_{side}", "queries.log_axis", name=name, low=low)
         if span and (span[0] >= span[1] or (log and span[0] <= 0)):

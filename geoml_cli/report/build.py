@@ -1,6 +1,6 @@
 """Builds figures/, tables/ and report.html from a run folder."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from geoml_cli.report.figures import (
 )
 from geoml_cli.report.page import page
 from geoml_cli.report.panel import Gallery, Plot, side_by_side
-from geoml_cli.report.render import as_figure, data_url, pages, render
+from geoml_cli.report.render import SavedFigure, as_figure, data_url, pages, render
 from geoml_cli.report.results import RunResults, stored_settings
 from geoml_cli.report.tables import all_tables, write_tables
 from geoml_cli.runs.files import digest, files_under, has_digest, to_json, write_json, write_text
@@ -33,15 +33,14 @@ from geoml_cli.runs.outputs import Output
 from geoml_cli.text import file_stems, suggestion
 
 EARLIER = "earlier_report"
-
 PAGE = "report.html"
 
 
-def keep_users_files(output: Output, new: Path, page: str) -> list[str]:
+def _keep_users_files(output: Output, new: Path) -> list[str]:
     """Remove from the folder `new` what would replace a user's file, and return warnings."""
     warnings = []
-    if (output.folder / page).is_file() and not output.record.exists():
-        warnings += _adopt_unrecorded_report(output, new, output.folder / page)
+    if (output.folder / PAGE).is_file() and not output.record.exists():
+        warnings += _adopt_unrecorded_report(output, new)
     for name in _conflicts(output, new):
         (new / name).unlink()
         warnings.append(Message("report.file_kept", path=output.folder / name))
@@ -57,14 +56,14 @@ def _conflicts(output: Output, new: Path) -> list[str]:
     ]
 
 
-def _adopt_unrecorded_report(output: Output, new: Path, page: Path) -> list[str]:
+def _adopt_unrecorded_report(output: Output, new: Path) -> list[str]:
     """Make room in a report that has no record of its files, and lose none of them.
 
     The page holds a copy of each SVG figure, which shows whether that figure was edited.
     Nothing shows it for the other files, so those that would change or go are set aside.
     """
     folder = output.folder
-    old_page = page.read_text("utf-8", errors="replace")
+    old_page = (folder / PAGE).read_text("utf-8", errors="replace")
     unknown = {name for name in _conflicts(output, new) if not name.endswith(".svg")}
     for path in folder.glob("figures/*.svg"):
         if _is_shown(path, old_page):
@@ -113,23 +112,25 @@ def report_figure(run: RunFolder, name: str, changes: Mapping[str, Any] = {}) ->
         for figures in (settings.figures, [ALL, *REARRANGED]):
             asked = settings.model_copy(update={"figures": figures})
             results = RunResults(open_folder(run.folder), asked)
-            galleries = list(chain(*chosen(results, _galleries(results)).values()))
-            whole, panels = (figure_files(galleries, asked.widths, each) for each in (False, True))
-            if plots := whole.get(name) or panels.get(name):
-                return as_figure(
-                    plots, names_in_figures(results), results.metrics["synthetic"], settings
-                )
-    raise InputError("report.no_figure", name=name, hint=suggestion(name, whole))
+            named = figures_by_name(chosen(results, _galleries(results)), settings)
+            if name in named:
+                words = names_in_figures(results)
+                return as_figure(named[name], words, run.metrics["synthetic"], settings)
+    raise InputError("report.no_figure", name=name, hint=suggestion(name, named))
+
+
+def with_changes(settings: Report, changes: Mapping[str, Any]) -> Report:
+    """Return the settings with `changes`, which add to formats and labels and replace the rest."""
+    added = {
+        "formats": [*settings.formats, *changes.get("formats", ())],
+        "labels": settings.labels | changes.get("labels", {}),
+    }
+    return settings.model_copy(update={**changes, **added})
 
 
 def _changed_settings(run: RunFolder, changes: Mapping[str, Any]) -> Report:
-    """Return the run's keys under `report` with changes. Formats and labels add to its own."""
-    stored = stored_settings(run)
-    added = {
-        "formats": [*stored.formats, *changes.get("formats", ())],
-        "labels": stored.labels | changes.get("labels", {}),
-    }
-    settings = stored.model_copy(update={**changes, **added})
+    """Return the run's keys under `report` with changes, and refuse any unknown name in them."""
+    settings = with_changes(stored_settings(run), changes)
     if changes.keys() & {"labels", "metrics", "figures"}:
         results = RunResults(run)
         table, models = results.table, results.models.values()
@@ -148,16 +149,12 @@ def _build(results: RunResults, jobs: int) -> list[str]:
     others = [kind for kind in kinds(possible) if kind not in (*drawn_kinds, *REARRANGED)]
     output, synthetic = Output(results.run.folder, "report"), results.metrics["synthetic"]
     with output.replacing() as new:
-        for name in ("figures", "tables"):
-            (new / name).mkdir()
+        (new / "tables").mkdir()
         write_tables(new / "tables", results, tables)
-        files = figure_files(chain(*galleries.values()), settings.widths, settings.separate_panels)
-        placed = [(new / "figures" / stem, plots) for stem, plots in files.items()]
-        saved = render(placed, names_in_figures(results), synthetic, settings, jobs)
-        drawn = zip(files.values(), saved, strict=True)
-        figures = {plots[0]: (plots, file) for plots, file in drawn}
+        names = names_in_figures(results)
+        figures = draw_galleries(new, galleries, names, synthetic, settings, jobs)
         write_text(new / PAGE, page(results, tables, galleries, figures, others))
-        return keep_users_files(output, new, PAGE)
+        return _keep_users_files(output, new)
 
 
 def draw_chart(run: RunFolder, folder: Path, formats: Collection[str]) -> None:
@@ -166,12 +163,8 @@ def draw_chart(run: RunFolder, folder: Path, formats: Collection[str]) -> None:
     with speaking(run.language):
         saved = Folder(folder)
         plot, settings = chart.plot(results, saved, "chart"), figure_settings(run, formats)
-        render(
-            [(folder / "chart", [plot])],
-            names_in_figures(results),
-            run.metrics["synthetic"],
-            settings,
-        )
+        names = names_in_figures(results)
+        render([(folder / "chart", [plot])], names, run.metrics["synthetic"], settings)
         write_json(folder / "chart.json", saved.json("chart.json") | {"caption": plot.caption})
 
 
@@ -180,12 +173,33 @@ def figure_settings(run: RunFolder, formats: Collection[str]) -> Report:
     return stored_settings(run).model_copy(update={"formats": list(formats)})
 
 
-def figure_files(
-    galleries: Iterable[Gallery], widths: Sequence[float], separate_panels: bool
+def draw_galleries(
+    folder: Path, parts: Parts, names: str, synthetic: bool, settings: Report, jobs: int
+) -> dict[Plot, tuple[Sequence[Plot], SavedFigure]]:
+    """Write `folder`/figures, and return each figure's panels and file, by its first panel."""
+    files = _figure_files(parts, settings.widths, settings.separate_panels)
+    if not files:
+        return {}
+    (folder / "figures").mkdir()
+    # The largest come first, so that the workers get about equal shares.
+    stems = sorted(files, key=lambda stem: -len(files[stem]))
+    placed = [(folder / "figures" / stem, files[stem]) for stem in stems]
+    saved = render(placed, names, synthetic, settings, jobs)
+    return {plots[0]: (plots, file) for (_, plots), file in zip(placed, saved, strict=True)}
+
+
+def figures_by_name(parts: Parts, settings: Report) -> dict[str, Sequence[Plot]]:
+    """Return the panels of every figure, and each single panel, by the stem of its file."""
+    panels = _figure_files(parts, settings.widths, separate_panels=True)
+    return panels | _figure_files(parts, settings.widths, separate_panels=False)
+
+
+def _figure_files(
+    parts: Parts, widths: Sequence[float], separate_panels: bool
 ) -> dict[str, Sequence[Plot]]:
     """Return the panels of each figure, by the stem of its file."""
     named: list[tuple[str, Sequence[Plot]]] = []
-    for gallery in galleries:
+    for gallery in chain(*parts.values()):
         if separate_panels or not gallery.name:
             named += [(plot.name, [plot]) for plot in gallery.plots]
         else:
@@ -228,13 +242,6 @@ def names_in_figures(results: RunResults) -> str:
     data = results.data
     named = [data["features"], data["target"], data["classes"], data["categories"], data["id"]]
     named += [list(results.table.inputs), list(map(results.unit, results.table.columns))]
-    return to_json(
-        [
-            named,
-            results.unit(data["target"]),
-            *results.models,
-            results.row_names,
-            list(results.models[results.metrics["default_model"]].get("per_site", {})),
-            results.settings.labels,
-        ]
-    )
+    sites = list(results.models[results.metrics["default_model"]].get("per_site", {}))
+    named += [results.unit(data["target"]), list(results.models), results.row_names, sites]
+    return to_json([named, results.settings.labels])

@@ -22,19 +22,21 @@ SELDOM_NEEDED = (
 FEWEST_TO_CALIBRATE = 50
 # A ROC curve is averaged over folds, and that of a smaller fold is a single step or two.
 FEWEST_IN_FOLD = 5
-# A Taylor diagram is for comparing several models at a glance.
-FEWEST_IN_TAYLOR = 3
+# For fewer models besides a baseline, the table of scores is as quick to read as a figure.
+FEWEST_TO_COMPARE = 3
 
 
 def _unusual(results: RunResults) -> set[str]:
     """Return the kinds of figure that say little about this run."""
     rows, folds = results.metrics["split"]["test_rows"], results.metrics["split"]["folds"]
     models = sum(not results.is_baseline(name) for name in results.models)
+    little_to_compare = rows < FEWEST_TO_JUDGE or models < FEWEST_TO_COMPARE
+    has_small_folds = rows < max(FEWEST_TO_JUDGE, FEWEST_IN_FOLD * folds)
     means_little = {
-        "comparison": rows < FEWEST_TO_JUDGE or models < 2,
-        "roc_test": rows < max(FEWEST_TO_JUDGE, FEWEST_IN_FOLD * folds),
+        "comparison": little_to_compare,
+        "taylor": little_to_compare,
+        "roc_test": has_small_folds or results.folds_without_auc,
         "calibration": rows < FEWEST_TO_CALIBRATE,
-        "taylor": rows < FEWEST_TO_JUDGE or models < FEWEST_IN_TAYLOR,
         # Rows can be told apart only where they are few enough to be named.
         "rows": not results.row_names,
         "relative_errors": not results.row_names,

@@ -1,4 +1,4 @@
-"""The outlines of zones and levels on a chart's grid, in grid steps."""
+"""The geometry of a chart: the scale of its axes, and its zones and levels in grid steps."""
 
 import math
 from collections.abc import Callable
@@ -8,6 +8,14 @@ from contourpy import contour_generator
 
 # Each halving of a grid step is one more prediction for every point of a boundary.
 HALVINGS = 7
+# An axis is logarithmic if its ends have this ratio, and half the cases lie in this share of it.
+WIDE_RATIO, CROWDED_SHARE = 50, 0.2
+
+
+def suits_logarithm(cases: np.ndarray, low: float, high: float) -> bool:
+    """Say whether half of the cases would crowd at the low end of a linear axis with these ends."""
+    is_wide = min(low, np.nanmin(cases)) > 0 and high > WIDE_RATIO * low
+    return bool(is_wide and np.nanmedian(cases) < low + CROWDED_SHARE * (high - low))
 
 
 def level_lines(values: np.ndarray, level: float) -> list[np.ndarray]:
@@ -38,7 +46,7 @@ def zone_rings(inside: np.ndarray) -> list[np.ndarray]:
 def sharpened(
     lines: list[np.ndarray], inside: np.ndarray, holds: Callable[[np.ndarray], np.ndarray]
 ) -> list[np.ndarray]:
-    """Move points from halfway between two grid nodes to where `holds` changes between them."""
+    """Move each point of the lines, by bisection, to where `holds` changes between two nodes."""
     if not lines:
         return []
     points, places = np.unique(np.concatenate(lines).round(6), axis=0, return_inverse=True)

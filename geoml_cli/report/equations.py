@@ -3,7 +3,7 @@
 import ast
 import html
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -91,6 +91,8 @@ def typeset(line: str, notation: Notation, label: Callable[[str], str] = str) ->
 
 @dataclass(frozen=True)
 class _Writer:
+    """Writes a parsed formula in one notation."""
+
     notation: Notation
     # The column behind each identifier.
     columns: Mapping[str, str]
@@ -101,6 +103,7 @@ class _Writer:
         return text if precedence >= least else f"({text})"
 
     def _bare(self, node: ast.expr) -> tuple[str, int]:
+        """Return a node's text without outer brackets, and the precedence of its operator."""
         notation = self.notation
         match node:
             case ast.Constant(value=float() as number):
@@ -112,6 +115,9 @@ class _Writer:
                 return written + self.write(operand, _PRODUCT), _PRODUCT
             case ast.BinOp(base, ast.Pow(), power):
                 return notation.raised.format(self.write(base, _ATOM), self.write(power)), _POWER
+            case ast.BinOp(left, ast.Add() | ast.Sub(), ast.BinOp(ast.Constant(0), ast.Mult())):
+                # A term whose coefficient is zero.
+                return self._bare(left)
             case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
                 precedence, written = _OPERATORS[type(operator)][0], notation.signs[type(operator)]
                 first = self.write(left, max(precedence, _SUM))
@@ -149,57 +155,44 @@ def _units(results: RunResults, lines: list[str]) -> str:
         for name in columns
         if results.unit(name) and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", " ".join(lines))
     ]
-    return Message("report.units", units=stated) if stated else Message("report.table_units")
+    return closed_up(Message("report.units" if stated else "report.table_units", units=stated))
 
 
-def _hide_backticks(line: str, names: Iterable[str]) -> str:
-    for name in sorted(names, key=len, reverse=True):
-        line = line.replace(name, name.replace("`", _INNER_BACKTICK))
-    return line
-
-
-def _hidden(results: RunResults, lines: list[str]) -> list[str]:
-    """Return the lines with the backticks within the run's names hidden."""
+def _typeset_lines(results: RunResults, lines: list[str], notation: Notation) -> list[str]:
+    """Typeset an equation with the run's labels."""
     data = results.data
-    labels = [label for levels in data["categories"].values() for label in levels]
-    names = [data["target"], *data["features"], *data["classes"], *labels]
-    return [_hide_backticks(line, names) for line in lines]
+    levels = [level for levels in data["categories"].values() for level in levels]
+    names = [data["target"], *data["features"], *data["classes"], *levels]
+    for name in sorted(names, key=len, reverse=True):
+        lines = [line.replace(name, name.replace("`", _INNER_BACKTICK)) for line in lines]
+    return [typeset(line, notation, partial(_symbol, results)) for line in lines]
 
 
-def _equations(results: RunResults) -> Iterator[tuple[str, list[str], str]]:
-    """Yield a heading, the lines to typeset, and a sentence on units for each fitted equation."""
+def _equations(results: RunResults) -> Iterator[tuple[str, list[str]]]:
+    """Yield a heading and the stored lines of each fitted equation."""
+    target = results.labels.column(results.data["target"])
     for name, model in results.models.items():
         if lines := model.get("equation"):
-            hidden = _hidden(results, lines)
-            heading = Message(
-                "report.equation_of",
-                model=results.labels.model(name),
-                target=results.labels.column(results.data["target"]),
-            )
-            yield closed_up(heading), hidden, closed_up(_units(results, lines))
-
-
-def as_html(results: RunResults) -> list[tuple[str, list[Markup], str]]:
-    """Return each equation's heading, its lines as HTML, and a sentence on units."""
-    return [
-        (heading, [Markup(typeset(line, HTML, partial(_symbol, results))) for line in lines], units)
-        for heading, lines, units in _equations(results)
-    ]
+            heading = Message("report.equation_of", model=results.labels.model(name), target=target)
+            yield closed_up(heading), lines
 
 
 def lines_as_html(results: RunResults, lines: list[str]) -> tuple[list[Markup], str]:
     """Return one equation's lines as HTML, and a sentence on its units."""
-    symbol = partial(_symbol, results)
-    typeset_lines = [Markup(typeset(line, HTML, symbol)) for line in _hidden(results, lines)]
-    return typeset_lines, closed_up(_units(results, lines))
+    return list(map(Markup, _typeset_lines(results, lines, HTML))), _units(results, lines)
+
+
+def as_html(results: RunResults) -> list[tuple[str, list[Markup], str]]:
+    """Return each equation's heading, its lines as HTML, and a sentence on units."""
+    return [(heading, *lines_as_html(results, lines)) for heading, lines in _equations(results)]
 
 
 def as_latex(results: RunResults, notes: list[str]) -> str:
     """Typeset every equation inline, since a display would not break at an operator."""
     parts = []
-    for heading, lines, units in _equations(results):
-        written = [typeset(line, LATEX, partial(_symbol, results)) for line in lines]
-        texts = [latex_text(heading), *written, *map(latex_text, [units, *notes])]
+    for heading, lines in _equations(results):
+        written = _typeset_lines(results, lines, LATEX)
+        texts = [latex_text(heading), *written, *map(latex_text, [_units(results, lines), *notes])]
         paragraphs = "".join(f"\\hangindent=2em {text}\\par\\smallskip\n" for text in texts)
         parts.append(f"\\begin{{flushleft}}\n{paragraphs}\\end{{flushleft}}\n")
     return "".join(parts)

@@ -65,7 +65,10 @@ Row = list[list[str]]
 def latex_text(text: object) -> str:
     """Escape text so that pdfLaTeX prints it with no further package."""
     characters = unicodedata.normalize("NFC", printable(text))
-    return re.sub("-(?=-)", "-{}", "".join(map(_character, characters)))
+    # Chinese needs XeLaTeX in any case, so it keeps its own punctuation.
+    kept = "，：；（）" if re.search("[\u4e00-\u9fff]", characters) else ""
+    escaped = "".join(each if each in kept else _character(each) for each in characters)
+    return re.sub("-(?=-)", "-{}", escaped)
 
 
 def _character(character: str) -> str:

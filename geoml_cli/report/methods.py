@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from geoml_cli.config.per_model import decision_of, declaration_of, preprocess_of
+from geoml_cli.config.per_model import decision_of, preprocess_of
 from geoml_cli.evaluation.predictive import has_sites
 from geoml_cli.messages import Message, translated
 from geoml_cli.models import built_in
@@ -13,7 +13,7 @@ from geoml_cli.report.results import RunResults
 from geoml_cli.runs.text import protocol, reversal_shares, shares, site_scope
 from geoml_cli.text import listing
 from geoml_cli.tuning.space import SearchRange
-from geoml_cli.tuning.tuner import Search, Tuner
+from geoml_cli.tuning.tuner import Search
 
 # Sources of what geoml does for any model. A model or tuner brings its own `citation`.
 SOURCES = {
@@ -48,13 +48,14 @@ class References(list[str]):
 
 def methods(results: RunResults, sources: References) -> list[str]:
     """Write paragraphs on the data, models, uncertainty and software, and fill in `sources`."""
-    training = [*_data(results), *_split(results), *_shared(_steps_by_model(results, sources))]
+    preprocessing = _grouped_steps(_steps_by_model(results, sources))
+    training = [*_data(results), *_split(results), *preprocessing]
     models = [sentence for name in results.models for sentence in _model(results, name, sources)]
     decisions = {
         results.labels.model(name): tuple(_decision(results, name)) for name in results.models
     }
     models += [Message("methods.defaults"), *_scaled_parameters(results)]
-    models += [*_median(results), *_shared(decisions)]
+    models += [*_median(results), *_grouped_steps(decisions)]
     models += _monotone(results)
     uncertainty, software = list(_uncertainty(results, sources)), [_software(results, sources)]
     return [
@@ -96,8 +97,6 @@ def _split(results: RunResults) -> Iterator[str]:
         yield Message("methods.marked_rows", column=split.column, values=listing(split.test, 50))
     if split.is_random and split.identical_rows != "independent":
         yield Message(f"methods.copies_{split.identical_rows}")
-    if split.is_random and group and not results.metrics["split"]["local_cases"]:
-        yield Message("methods.groups", group=results.labels.column(group))
     if scope := site_scope(results.run, results.labels.column):
         yield scope
     if split.method in ("kfold", "loo"):
@@ -106,7 +105,7 @@ def _split(results: RunResults) -> Iterator[str]:
         yield Message("methods.nested_in_splits")
 
 
-def _shared(steps_by_model: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
+def _grouped_steps(steps_by_model: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
     """Yield one sentence for all the models that were treated alike."""
     alike: dict[tuple[str, ...], list[str]] = {}
     for name, steps in steps_by_model.items():
@@ -171,7 +170,7 @@ def _preprocessing(
 def _median(results: RunResults) -> Iterator[str]:
     rules = {name: results.recipes[name]["decision"] for name in results.models}
     if names := [name for name, rule in rules.items() if rule["median"] and not rule["costs"]]:
-        yield Message("methods.median", models=_models(results, names))
+        yield Message("methods.median", models=_model_labels(results, names))
 
 
 def _decision(results: RunResults, name: str) -> Iterator[str]:
@@ -185,7 +184,7 @@ def _decision(results: RunResults, name: str) -> Iterator[str]:
 
 
 def _model(results: RunResults, name: str, sources: References) -> Iterator[str]:
-    given, model = results.config.models[name], declaration_of(results.config, name)
+    given, model = results.config.models[name], results.declaration(name)
     labels, space = results.labels, getattr(given.tune, "space", {})
     fixed = {key: value for key, value in given.params.items() if key not in space}
     title = sources.cite(*_introduction(model, fixed))
@@ -195,18 +194,14 @@ def _model(results: RunResults, name: str, sources: References) -> Iterator[str]
         yield Message("methods.model_with", name=labels.model(name), title=title, params=stated)
     else:
         yield Message("methods.model", name=labels.model(name), title=title)
-    fitted = results.models[name]
-    if fitted["params"].get("constants"):
-        yield Message(f"methods.constants_{fitted['params'].get('errors') or 'absolute'}")
+    fitted = results.models[name]["params"]
+    if fitted.get("constants"):
+        yield Message(f"methods.constants_{fitted.get('errors') or 'absolute'}")
     if given.features:
-        yield Message(
-            "methods.own_features", features=listing(map(labels.column, given.features), 40)
-        )
+        features = listing(map(labels.column, given.features), 40)
+        yield Message("methods.own_features", features=features)
     yield from _members(results, name, sources)
-    if given.tune and fitted["tuning"]:
-        # With few sites or blocks, there are fewer folds than were asked for.
-        folds = fitted["tuning"]["folds"]
-        yield from _tuning(results, given.tune, folds, model, given.params, sources)
+    yield from _tuning(results, name, sources)
 
 
 def _introduction(model: Model, fixed: Params) -> tuple[str, str]:
@@ -214,7 +209,7 @@ def _introduction(model: Model, fixed: Params) -> tuple[str, str]:
     return model.introduce(fixed) if model.introduce else (translated(model.title), model.citation)
 
 
-def _models(results: RunResults, names: Iterable[str]) -> str:
+def _model_labels(results: RunResults, names: Iterable[str]) -> str:
     return listing(map(results.labels.model, names), 50)
 
 
@@ -224,6 +219,7 @@ def _scaled_parameters(results: RunResults) -> Iterator[str]:
 
 
 def _not_default(results: RunResults, model: Model, params: Params) -> list[str]:
+    """List the parameters that differ from their defaults, each with its value."""
     defaults = model.defaults(results.metrics["task"])
     # The model's introduction has said these.
     said = ["kernel", "name"] if model.introduce else []
@@ -236,7 +232,7 @@ def _members(results: RunResults, name: str, sources: References) -> Iterator[st
     recipe = results.recipes[name]
     members = recipe["members"]
     if stated := results.config.models[name].members:
-        yield Message("methods.members", members=_models(results, stated))
+        yield Message("methods.members", members=_model_labels(results, stated))
     elif members:
         described = []
         for member, own in members.items():
@@ -248,7 +244,7 @@ def _members(results: RunResults, name: str, sources: References) -> Iterator[st
             described.append(Message("methods.member_type", member=member, title=title))
         yield Message("methods.members", members=listing(described, 50))
     if calibrated := [member for member, own in members.items() if own["decision"]["calibration"]]:
-        shown = _models(results, calibrated) if stated else calibrated
+        shown = _model_labels(results, calibrated) if stated else calibrated
         yield Message("methods.calibrated_members", members=shown)
     if weights := results.labelled_metrics["models"][results.labels.model(name)].get("weights"):
         code = "methods.fixed_weights" if recipe["weights"] else "methods.learned_weights"
@@ -265,25 +261,25 @@ def _monotone(results: RunResults) -> Iterator[str]:
         ]
         yield Message("methods.monotone", subject=subject, moves=moves)
     if held := [name for name in results.models if results.recipes[name]["monotone"]]:
-        yield Message("methods.constrained", models=_models(results, held))
+        yield Message("methods.constrained", models=_model_labels(results, held))
     if found := reversal_shares(results.labelled_metrics):
         yield Message("methods.reversals", shares=[f"{n} {share}" for n, share in found.items()])
 
 
-def _tuning(
-    results: RunResults, tune: Tuner, folds: int, model: Model, fixed: Params, sources: References
-) -> Iterator[str]:
+def _tuning(results: RunResults, name: str, sources: References) -> Iterator[str]:
+    tune, done = results.config.models[name].tune, results.models[name]["tuning"]
+    if not tune or not done:
+        return
     metric = metric_name(str(tune.metric))
     if tune.of_class:
-        metric = Message(
-            "methods.class_metric", metric=metric, name=results.labels.grade(tune.of_class)
-        )
+        metric = Message("methods.class_metric", metric=metric, name=results.outcome(tune.of_class))
     tuner = sources.cite(tune.describe(), tune.citation)
-    yield Message("methods.tuned", tuner=tuner, metric=metric, folds=folds)
+    # With few sites or blocks, there are fewer folds than were asked for.
+    yield Message("methods.tuned", tuner=tuner, metric=metric, folds=done["folds"])
     if not isinstance(tune, Search):
         return
-    searched = searched_params(tune, model, fixed)
-    yield Message("methods.space", ranges=[_dimension(name, tune.space[name]) for name in searched])
+    searched = searched_params(results, name)
+    yield Message("methods.space", ranges=[_dimension(key, tune.space[key]) for key in searched])
     if tune.tie_break:
         yield Message("methods.tie_break", metric=metric_name(tune.tie_break))
     if tune.one_standard_error:
@@ -292,9 +288,11 @@ def _tuning(
         yield Message("methods.search_seed", seed=tune.seed)
 
 
-def searched_params(tune: Tuner, model: Model, fixed: Params) -> list[str]:
-    """List the parameters that a tuner varied."""
-    return [name for name in getattr(tune, "space", {}) if not _is_idle(model, name, fixed)]
+def searched_params(results: RunResults, name: str) -> list[str]:
+    """List the parameters that a model's tuner varied."""
+    given, model = results.config.models[name], results.declaration(name)
+    space = getattr(given.tune, "space", {})
+    return [key for key in space if not _is_idle(model, key, given.params)]
 
 
 def _is_idle(model: Model, name: str, fixed: Params) -> bool:
@@ -324,9 +322,8 @@ def _uncertainty(results: RunResults, sources: References) -> Iterator[str]:
     else:
         yield Message("methods.jackknife")
     if any(model["sets"] for model in results.models.values()):
-        intervals = (
-            "methods.site_intervals" if has_sites(results.table.groups) else "methods.intervals"
-        )
+        by_site = has_sites(results.table.groups)
+        intervals = "methods.site_intervals" if by_site else "methods.intervals"
         yield Message("methods.sets" if results.classes else intervals)
     if len(results.models) > 1 and results.config.metric:
         yield Message("methods.ranked_by", metric=metric_name(results.config.metric))
@@ -335,7 +332,7 @@ def _uncertainty(results: RunResults, sources: References) -> Iterator[str]:
         yield Message("methods.paired_tests", adjustment=adjustment)
     if explained := results.models_with("shap"):
         values = sources.cite(Message("methods.shap"), SOURCES["shap"])
-        yield Message("methods.explained", models=_models(results, explained), values=values)
+        yield Message("methods.explained", models=_model_labels(results, explained), values=values)
     if results.models_with("learning_curve"):
         yield Message("methods.learning_curve")
     yield Message("methods.seed", seed=results.config.seed)

@@ -1,4 +1,4 @@
-"""Writes report.html, one file that needs no network and runs no script."""
+"""Writes report.html, which needs no network and runs no script, and the summary for notebooks."""
 
 import re
 from collections.abc import Sequence
@@ -7,29 +7,19 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from geoml_cli.evaluation.conformal import DEFAULT_CONFIDENCE
 from geoml_cli.messages import Message
 from geoml_cli.report import equations
-from geoml_cli.report.gains import gains_caption
 from geoml_cli.report.labels import closed_up, metric_name
 from geoml_cli.report.methods import References, methods
 from geoml_cli.report.panel import Gallery, Plot
 from geoml_cli.report.render import SavedFigure
-from geoml_cli.report.results import RunResults
-from geoml_cli.report.tables import parameter_notes
+from geoml_cli.report.results import NARROWER, RunResults
+from geoml_cli.report.tables import parameter_notes, rounded_for_page
 from geoml_cli.report.verdict import Verdict
+from geoml_cli.runs import text
 from geoml_cli.runs.design_text import saved_designs
-from geoml_cli.runs.text import (
-    SYNTHETIC,
-    TextTable,
-    choices,
-    conclusion,
-    gate_line,
-    protocol,
-    reversals,
-    safety,
-    warnings,
-    weights,
-)
+from geoml_cli.runs.folder import RunFolder
 from geoml_cli.text import printable
 
 
@@ -44,12 +34,13 @@ def fill(template: str, **values: Any) -> str:
         finalize=_printable,
     )
     environment.filters["with_code"] = _with_code
-    return environment.get_template(template).render(message=Message, closed_up=closed_up, **values)
+    environment.globals.update(message=Message, closed_up=closed_up)
+    return environment.get_template(template).render(**values)
 
 
 def page(
     results: RunResults,
-    text_tables: dict[str, TextTable],
+    text_tables: dict[str, text.TextTable],
     galleries: dict[str, list[Gallery]],
     figures: dict[Plot, tuple[Sequence[Plot], SavedFigure]],
     other_figures: Sequence[str] = (),
@@ -60,11 +51,11 @@ def page(
     """
     verdict = Verdict(results)
     metrics, data, references = results.labelled_metrics, results.data, References()
-    passed = [gate_line(gate) for gate in metrics["gates"] if gate["passed"]]
-    missed = [gate_line(gate) for gate in metrics["gates"] if not gate["passed"]]
+    passed = [text.gate_line(gate) for gate in metrics["gates"] if gate["passed"]]
+    warnings = list(map(results.labels.within, text.warnings(results.run)))
     return fill(
         "report/page.html",
-        tables=text_tables,
+        tables=text_tables | rounded_for_page(results),
         notes=parameter_notes(results),
         galleries=galleries,
         figures=figures,
@@ -73,24 +64,25 @@ def page(
         equations=equations.as_html(results),
         name=metrics["name"],
         target=results.label(data["target"]),
-        synthetic=SYNTHETIC if metrics["synthetic"] else "",
-        protocol=protocol(metrics),
-        conclusion=conclusion(metrics, metric_name, results.digits),
+        synthetic=text.SYNTHETIC if metrics["synthetic"] else "",
+        protocol=text.protocol(metrics),
+        conclusion=text.conclusion(metrics, metric_name, results.digits),
         answers=verdict.answers(),
         tone="good" if verdict.kind == "yes" else "doubtful" if verdict.is_usable else "bad",
         other_figures=other_figures,
-        safety=safety(metrics, data["ordered"]),
+        safety=text.safety(metrics, data["ordered"]),
         default_model=printable(metrics["default_model"]) if len(results.models) > 1 else "",
-        gains=gains_caption(results.gains, metrics["default_model"]),
+        gains=_gains_caption(results),
         designs=saved_designs(results.run),
-        checks=reversals(metrics) + passed,
-        warnings=missed + list(map(results.labels.within, warnings(results.run))),
+        checks=text.reversals(metrics) + passed,
+        warnings=text.missed_gates(metrics) + warnings,
         remarks=[found["message"] for found in data["findings"] if not found["serious"]],
         reading=list(data["reading"]),
-        choices=choices(metrics, metric_name) + weights(metrics),
+        choices=text.choices(metrics, metric_name) + text.weights(metrics),
         first_repeat=results.first_repeat,
         regression=not results.classes,
         undefined=_undefined(results),
+        auc_note=_auc_note(results),
     )
 
 
@@ -107,9 +99,49 @@ def _printable(value: Any) -> Any:
 
 
 def _undefined(results: RunResults) -> dict[str, dict[str, None]]:
-    """Return each reason for an n/a, with the scores that it explains."""
-    keys: dict[str, dict[str, None]] = {}
+    """Return each reason for an n/a among the test scores, with the metrics that it explains."""
+    metrics: dict[str, dict[str, None]] = {}
     for model in results.models.values():
         for key, reason in model["undefined"].items():
-            keys.setdefault(reason, {})[key] = None
-    return keys
+            part, *_, metric = key.split(".")
+            if part != "train":
+                name = Message("report.interval") if part == "intervals" else metric_name(metric)
+                metrics.setdefault(reason, {})[name] = None
+    return metrics
+
+
+def _auc_note(results: RunResults) -> str:
+    """Say that the AUC rests on few folds, if it does."""
+    if not results.folds_without_auc:
+        return ""
+    count, folds = results.folds_without_auc
+    return Message("report.auc_of_few_folds", count=count, folds=folds)
+
+
+def _gains_caption(results: RunResults) -> str:
+    """Say how far about five local cases narrow the interval, and how that was measured."""
+    if not results.gains:
+        return ""
+    gain, ratio = results.typical_gain
+    code = "report.testing_narrows" if ratio <= NARROWER else "report.testing_does_not_narrow"
+    finding = Message(code, count=gain["local_cases"], confidence=DEFAULT_CONFIDENCE, ratio=ratio)
+    model = results.labelled_metrics["default_model"]
+    return Message("report.gains_caption", finding=finding, model=model, sites=gain["sites"])
+
+
+def fragment(heading: str, lead: Sequence[str], table: text.TextTable, notes: Sequence[str]) -> str:
+    """Return a notebook's HTML for a heading, the leading sentences, a table and its notes."""
+    return fill("report/notebook.html", heading=heading, lead=lead, table=table, notes=notes)
+
+
+def run_html(run: RunFolder) -> str:
+    """Return a notebook's HTML for a run's conclusion, test scores and warnings."""
+    results = RunResults(run)
+    metrics, digits = results.labelled_metrics, results.digits
+    heading = Message("text.at", place=metrics["name"], problem=text.protocol(metrics))
+    lead: list[str] = [text.SYNTHETIC] if metrics["synthetic"] else []
+    lead.append(text.conclusion(metrics, metric_name, digits))
+    table = text.results_table(metrics, results.metric_label, results.shown_metrics, digits)
+    notes = [Message("results.caption"), text.site_scope(run, results.labels.column)]
+    notes += [*text.safety(metrics, run.data["ordered"]), *text.missed_gates(metrics)]
+    return fragment(heading, lead, table, [*notes, *text.warnings(run)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from matplotlib import ticker
@@ -83,6 +83,13 @@ class Gallery:
     # Names the file of which they are the panels. Without it, each is a figure of its own.
     name: str = ""
 
+    @classmethod
+    def named(
+        cls, name: str, plots: Sequence[Plot], title: str, caption: str, **words: Any
+    ) -> Self:
+        """Return the gallery of one file, given the codes of its title and caption."""
+        return cls(Message(title), Message(caption, **words), plots, name)
+
 
 def side_by_side(train: Gallery, test: Gallery, name: str, title: str) -> Gallery:
     """Return a gallery with each training panel to the left of its test panel."""
@@ -121,7 +128,7 @@ def wrapped(text: str, width: int) -> str:
 
 
 class Panel:
-    """One pair of axes. Add users' text through its methods, which shorten it and check its font."""
+    """One pair of axes. Add users' text by its methods, which shorten it and check its font."""
 
     def __init__(self, plot: Plot, fonts: Fonts, sheet: Figure) -> None:
         """`sheet` measures one inch by one, so that places on it are in inches."""

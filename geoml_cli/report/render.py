@@ -28,8 +28,8 @@ MM_PER_INCH = 25.4
 BORDER, GAP, ROW_GAP, PAGE_HEIGHT = 0.04, 0.1, 0.18, 9.2
 # The room that labels usually take: beside a panel, beside a list of names, and above and below.
 USUAL_MARGIN, LIST_MARGIN, USUAL_HEADROOM = 0.7, 1.8, 0.75
-# Axes may shrink to TIGHT times their plot's own width to save a row, and to COMFORTABLE times it to
-# fit a narrower column. They grow to at most STRETCHED times it.
+# Axes may shrink to TIGHT times their plot's own width to save a row, and to COMFORTABLE times it
+# to fit a narrower column. They grow to at most STRETCHED times it.
 TIGHT, COMFORTABLE, STRETCHED = 0.5, 0.78, 1.35
 MOST_COLUMNS, MOST_ROWS = 4, 6
 

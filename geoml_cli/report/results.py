@@ -12,24 +12,27 @@ from geoml_cli.config.output_schema import Report
 from geoml_cli.config.per_model import declaration_of, on_scaled_target
 from geoml_cli.config.report_names import ALL, USUAL
 from geoml_cli.config.schema import Config
-from geoml_cli.evaluation.coverage import Gain, SiteCoverage
+from geoml_cli.evaluation.coverage import Gain, SiteCoverage, gains_from_testing
 from geoml_cli.fitting.recipe import RecipeRecord
 from geoml_cli.messages import Message
 from geoml_cli.models.declaration import Model, Params, spell
 from geoml_cli.report import colours
-from geoml_cli.report.gains import read_gains
 from geoml_cli.report.labels import Labels, closed_up, metric_name, with_unit
 from geoml_cli.runs.declarations import declaration_in
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.record import MetricsRecord, Role
-from geoml_cli.runs.stored_table import read_table
+from geoml_cli.runs.stored_table import read_held_out, read_table
 from geoml_cli.runs.text import falls_short, headlines, number
+from geoml_cli.seeds import Seeds
 from geoml_cli.tables.table import Table
+from geoml_cli.text import named_outcome
 
 # Up to this many test rows are shown one by one, by name.
 FEW_ROWS = 60
 # Fewer test rows than this give no verdict on a model, and no curve or ranking worth drawing.
 FEWEST_TO_JUDGE = 20
+# Local cases are said to narrow the interval if they leave at most this share of its width.
+NARROWER = 0.9
 # The codes of titles, by the role of the rows.
 ON_ROWS: dict[Role, str] = {"test": "figures.on_test_rows", "train": "figures.on_train_rows"}
 
@@ -52,7 +55,7 @@ class RunResults:
 
     @cached_property
     def labelled_metrics(self) -> MetricsRecord:
-        """The content of metrics.json with models and grades under their labels, for wording."""
+        """A copy of metrics.json in which models and grades have their labels as names."""
         model, grade = self.labels.model, self.labels.grade
         metrics: Any = deepcopy(self.metrics)
         metrics["models"] = _renamed(metrics["models"], model)
@@ -116,7 +119,19 @@ class RunResults:
 
     @cached_property
     def gains(self) -> list[Gain]:
-        return read_gains(self.run, self.config.seed)
+        """The intervals at a new site by the number of local cases. Older runs stored none."""
+        if "gains_from_testing" in self.metrics:
+            return self.metrics["gains_from_testing"]
+        if not self.data["group"] or self.metrics["split"]["local_cases"]:
+            return []
+        known = read_held_out(self.run, self.metrics["default_model"], self.table)
+        return gains_from_testing(known, Seeds(self.config.seed).of("local cases"))
+
+    @property
+    def typical_gain(self) -> tuple[Gain, float]:
+        """The gain from about five local cases, and the share of the width that they leave."""
+        gain = min(self.gains, key=lambda gain: abs(gain["local_cases"] - 5))
+        return gain, gain["width"] / self.gains[0]["width"]
 
     @property
     def short_sites(self) -> dict[str, SiteCoverage]:
@@ -150,11 +165,11 @@ class RunResults:
         ]
 
     def setting(self, key: str, value: Any, mark: str = "") -> str:
-        """Word a parameter with its value."""
+        """Return a parameter's name, followed by any footnote mark and its value."""
         return f"{key}{mark} {self.labels.column(value) if key == 'feature' else printed(value)}"
 
     def frame(self, file: str, numbers: Sequence[str], text: Sequence[str] = ()) -> Any:
-        """Read these columns of a CSV file. A missing one, or words among numbers, is damage."""
+        """Read these columns of a CSV file, and call it damaged if one is missing or unreadable."""
         with self.run.reading(file):
             frame = self.run.frame(file, text)[[*numbers, *text]]
             return frame.astype(dict.fromkeys(numbers, float))
@@ -203,6 +218,16 @@ class RunResults:
         tested = frame[frame["role"] == "test"].drop_duplicates("row")
         return np.bincount(tested["actual"], minlength=len(self.classes)).tolist()
 
+    @cached_property
+    def folds_without_auc(self) -> tuple[int, int] | None:
+        """The test folds of only one class and all test folds, if the first are over half."""
+        if not self.classes or not self.run.auc_within_folds:
+            return None
+        rows = self.frame("predictions.csv", ["repeat", "fold"], ["role", "actual"])
+        classes = rows[rows["role"] == "test"].groupby(["repeat", "fold"])["actual"].nunique()
+        count = int((classes == 1).sum())
+        return (count, len(classes)) if len(classes) / 2 < count < len(classes) else None
+
     @property
     def test_rows(self) -> Any:
         """The `row` and `actual` columns, which all models share."""
@@ -241,6 +266,10 @@ class RunResults:
         """Return the column's label, or `text`, followed by the column's unit."""
         return self.labels.quantity(column, text)
 
+    def outcome(self, grade: str) -> str:
+        """Return a class's label for a sentence, with the target's name before a bare number."""
+        return named_outcome(self.labels.column(self.data["target"]), self.labels.grade(grade))
+
     def target_label(self, code: str) -> str:
         """Return the message `code` about the target, followed by its unit."""
         target = self.data["target"]
@@ -250,7 +279,9 @@ class RunResults:
         """Return the metric's name, or the message `code` about it, followed by its unit."""
         unit = self.unit(self.data["target"])
         units = dict.fromkeys(("rmse", "mae", "max_abs_error"), unit)
-        units["mse"] = unit and Message("figures.squared_unit", unit=unit)
+        units["mse"] = unit and (f"{unit}²" if unit.isalpha() else f"({unit})²")
+        # VAF is usually quoted in per cent, and so are these two, which geoml gives as fractions.
+        units |= {"vaf": "%"} | dict.fromkeys(("mape", "max_rel_error"), Message("report.fraction"))
         name = metric_name(metric)
         return with_unit(Message(code, metric=name) if code else name, units.get(metric, ""))
 

@@ -12,7 +12,7 @@ from geoml_cli.report.results import RunResults
 from geoml_cli.runs.folder import Folder
 from geoml_cli.runs.record import AxisRecord, ChartRecord, HeldRecord
 from geoml_cli.runs.text import short_coverage
-from geoml_cli.text import listing, named_outcome
+from geoml_cli.text import listing
 
 # A point is near the cases if a training row lies within this share of the axes' lengths.
 NEAR = 0.1
@@ -96,15 +96,9 @@ def _outlines(files: Folder, name: str, axes: int) -> Iterator[tuple[Any, Any, n
             yield zone, kinds[0] if kinds else None, rows.iloc[:, 2:-1].to_numpy(float)
 
 
-def grade_name(results: RunResults, grade: str) -> str:
-    """Return a grade's label. A bare number gets the target's name, or it would read as a level."""
-    label = results.labels.grade(grade)
-    return named_outcome(results.labels.column(results.data["target"]), label)
-
-
 def subject_of(results: RunResults, chart: ChartFiles) -> str:
     """Name what the chosen levels and the reversals refer to: the target, or a chance."""
-    if not (grades := [grade_name(results, grade) for grade in chart.about["hazard"]]):
+    if not (grades := [results.outcome(grade) for grade in chart.about["hazard"]]):
         return results.labels.column(results.data["target"])
     name = Message("queries.or_worse", grade=grades[0]) if len(grades) > 1 else grades[0]
     return f"P({name})"

@@ -12,7 +12,6 @@ from geoml_cli.messages import Message
 from geoml_cli.report import equations
 from geoml_cli.report.figures.features import coefficient, correlations
 from geoml_cli.report.figures.regression import with_errors
-from geoml_cli.report.gains import gains_table
 from geoml_cli.report.labels import closed_up
 from geoml_cli.report.latex import latex
 from geoml_cli.report.methods import searched_params
@@ -31,12 +30,15 @@ from geoml_cli.runs.text import (
     per_class,
     per_site,
     results_table,
+    rounded_constants,
+    rounded_metrics,
+    rounded_results,
     site_scope,
     site_scores,
 )
 from geoml_cli.tuning.space import SearchRange
 
-# These say what their scores mean, where whole sites were held out.
+# If whole sites were held out, these tables get a note that their scores are those at a new site.
 TEST_SCORES = ("results", "pairs", "metrics_test", "per_class_test", "site_scores")
 # At their defaults, these parameters tell a reader nothing.
 RARELY_SET = ("tol", "max_iter", "falling")
@@ -44,7 +46,7 @@ RARELY_SET = ("tol", "max_iter", "falling")
 SCALED_MARKS = {"zscore": "*", "log": "†", "sqrt": "‡"}
 
 
-def description(results: RunResults) -> TextTable:
+def _features(results: RunResults) -> TextTable:
     """Tabulate the spread of each feature and of the target, over all rows as they were read."""
     rows, digits = [], results.digits
     for name, column in results.table.frame.items():
@@ -52,16 +54,22 @@ def description(results: RunResults) -> TextTable:
         if column.dtype == "category":
             spread = ["", "", "", Message("report.categories", count=known.nunique()), ""]
         else:
-            quantiles = known.quantile([0, 0.5, 1]).tolist() if len(known) else []
-            extremes = [number(q, digits) if digits else f"{q:.6g}" for q in quantiles]
-            spread = [*_mean_and_sd(known, digits), *(extremes or ["", "", ""])]
+            quantiles = [_quantile(value, digits) for value in known.quantile([0, 0.5, 1]).tolist()]
+            spread = [*_mean_and_sd(known, digits), *quantiles]
         rows.append([results.label(name), str(len(known)), *spread, str(len(column) - len(known))])
     header = ["report.column", "report.count", "report.mean", "report.sd", "report.least"]
     header += ["report.median", "report.greatest", "report.missing"]
     return TextTable(list(map(Message, header)), rows)
 
 
-def by_class(results: RunResults) -> TextTable:
+def _quantile(value: float, digits: int | None) -> str:
+    """Format a value of the table, by default to four digits or else as a whole number."""
+    if np.isnan(value):
+        return ""
+    return number(value, digits) if digits or abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _features_by_class(results: RunResults) -> TextTable:
     """Tabulate the mean ± SD of each numeric feature within each class."""
     table = results.table
     if not table.classes:
@@ -83,7 +91,7 @@ def _mean_and_sd(values: pd.Series, digits: int | None) -> list[str]:
     return ["" if np.isnan(value) else number_like(value, larger, digits or 4) for value in pair]
 
 
-def correlation_table(results: RunResults) -> TextTable:
+def _correlations(results: RunResults) -> TextTable:
     matrix = correlations(results)
     rows = [[name, *map(coefficient, row)] for name, row in matrix.iterrows() if len(matrix) > 1]
     return TextTable([Message("figures.pearson"), *matrix], rows)
@@ -92,7 +100,6 @@ def correlation_table(results: RunResults) -> TextTable:
 def all_tables(results: RunResults) -> dict[str, TextTable]:
     """Return every table that has rows, by file name."""
     metrics, label, digits = results.labelled_metrics, results.metric_label, results.digits
-    width = results.label(results.data["target"], Message("report.typical_width"))
     text_tables = {
         "results": results_table(metrics, label, results.shown_metrics, digits),
         "pairs": _pairs(results),
@@ -105,13 +112,26 @@ def all_tables(results: RunResults) -> dict[str, TextTable]:
         "per_class_train": per_class(metrics, "train", label, digits),
         "site_scores": site_scores(metrics, label, digits),
         "per_site": per_site(metrics, digits),
-        "gains_from_testing": gains_table(results.gains, width),
+        "gains_from_testing": _gains(results),
         "test_rows": _test_rows(results),
-        "features": description(results),
-        "features_by_class": by_class(results),
-        "correlation": correlation_table(results),
+        "features": _features(results),
+        "features_by_class": _features_by_class(results),
+        "correlation": _correlations(results),
     }
     return {name: grid for name, grid in text_tables.items() if grid.rows}
+
+
+def rounded_for_page(results: RunResults) -> dict[str, TextTable]:
+    """Return tables of scores with the digits that the data support, unless `digits` is set."""
+    if results.digits:
+        return {}
+    metrics, label = results.labelled_metrics, results.metric_label
+    return {
+        "results": rounded_results(metrics, label, results.shown_metrics),
+        "metrics_test": rounded_metrics(metrics, label),
+        "per_class_test": per_class(metrics, "test", label, digits=2),
+        "constants": rounded_constants(metrics),
+    }
 
 
 def write_tables(folder: Path, results: RunResults, text_tables: dict[str, TextTable]) -> None:
@@ -141,7 +161,7 @@ def parameter_notes(results: RunResults) -> dict[str, list[str]]:
         scaled, scale = results.scaled_params(name), preprocess_of(results.config, name).target
         if scaled:
             scales["models"][scale] = None
-        if set(scaled) & set(_searched(results, name)):
+        if set(scaled) & set(searched_params(results, name)):
             scales["tuning"][scale] = None
     target = results.labels.column(results.data["target"])
     return {
@@ -154,6 +174,17 @@ def _mark(results: RunResults, model: str, param: str) -> str:
     if param not in results.scaled_params(model):
         return ""
     return SCALED_MARKS[preprocess_of(results.config, model).target]
+
+
+def _gains(results: RunResults) -> TextTable:
+    """Tabulate the coverage and width of the interval by the number of local cases."""
+    rows = []
+    for gain in results.gains:
+        width, relative = number(gain["width"], 3), gain["width"] / results.gains[0]["width"]
+        rows.append([str(gain["local_cases"]), f"{gain['coverage']:.0%}", width, f"{relative:.0%}"])
+    label = results.label(results.data["target"], Message("report.typical_width"))
+    header = [Message("report.local_cases"), Message("report.gain_coverage"), label]
+    return TextTable([*header, Message("report.relative_width")], rows)
 
 
 def _pairs(results: RunResults) -> TextTable:
@@ -191,16 +222,12 @@ def _models(results: RunResults) -> TextTable:
             values = values | {"constants": {key: float(f"{value:.6g}") for key, value in fitted}}
         defaults = results.declaration(name).defaults(results.metrics["task"])
         shown = [k for k in values if k not in RARELY_SET or values[k] != defaults.get(k)]
+        # A seed that the user did not set follows from the run's, which the methods give.
+        if results.config.models[name].params.get("random_state") is None:
+            shown = [key for key in shown if key != "random_state"]
         params = [results.setting(key, values[key], _mark(results, name, key)) for key in shown]
         rows.append([results.labels.model(name), kind, ", ".join(params)])
     return TextTable(list(map(Message, ["report.model", "report.type", "report.parameters"])), rows)
-
-
-def _searched(results: RunResults, name: str) -> list[str]:
-    given = results.config.models[name]
-    return (
-        searched_params(given.tune, results.declaration(name), given.params) if given.tune else []
-    )
 
 
 def _tuning(results: RunResults) -> TextTable:
@@ -208,16 +235,11 @@ def _tuning(results: RunResults) -> TextTable:
     rows = []
     for name, model in results.models.items():
         tune: Any = results.config.models[name].tune
-        for param in _searched(results, name):
-            chosen = model["tuning"]["chosen"] if model["tuning"] else {}
-            rows.append(
-                [
-                    results.labels.model(name),
-                    param + _mark(results, name, param),
-                    _range(tune.space[param]),
-                    printed(chosen[param]) if param in chosen else results.number(None),
-                ]
-            )
+        chosen = model["tuning"]["chosen"] if model["tuning"] else {}
+        for param in searched_params(results, name):
+            marked = param + _mark(results, name, param)
+            optimum = printed(chosen[param]) if param in chosen else number(None)
+            rows.append([results.labels.model(name), marked, _range(tune.space[param]), optimum])
     header = ["report.model", "report.parameter", "report.range", "report.optimum"]
     return TextTable(list(map(Message, header)), rows)
 
@@ -248,7 +270,7 @@ def _test_rows(results: RunResults) -> TextTable:
             errors = with_errors(frame)
             sizes = [number_like(e, usual, results.digits) for e in errors["error"].abs().tolist()]
             percents = [
-                results.number(None) if np.isnan(p) else f"{p:.2f}" for p in errors["percent_error"]
+                number(None) if np.isnan(p) else f"{p:.2f}" for p in errors["percent_error"]
             ]
             columns += [
                 (name, _numbers(results, frame["predicted"])),

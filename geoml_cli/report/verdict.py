@@ -14,12 +14,11 @@ from geoml_cli.evaluation.conformal import DEFAULT_CONFIDENCE
 from geoml_cli.evaluation.metrics import METRICS
 from geoml_cli.evaluation.summary import Pair
 from geoml_cli.messages import Message
-from geoml_cli.report.gains import NARROWER, typical_gain
 from geoml_cli.report.labels import metric_name, percent
-from geoml_cli.report.results import FEWEST_TO_JUDGE, RunResults
+from geoml_cli.report.results import FEWEST_TO_JUDGE, NARROWER, RunResults
 from geoml_cli.runs import text
 
-# Findings by which the test rows may have given their answers away.
+# Kinds of finding about the table that can inflate the test scores.
 FLATTERING = (
     *("leak", "prediction", "running_sum", "target_version", "id"),
     *("oversampled", "blended_grades", "shared_cases", "series"),
@@ -109,7 +108,7 @@ class Verdict:
 
     @cached_property
     def lead(self) -> Lead | None:
-        """The model against the run's baseline, or else against the best constant answer."""
+        """The model's score beside the baseline's, or else beside the best constant answer's."""
         metric, scores = self.metrics["comparison"]["metric"], self.model["test"]
         baseline = self.results.baseline
         # A rule that guards against the hazard gives up plain accuracy on purpose.
@@ -176,7 +175,8 @@ class Verdict:
         if lead := self.lead:
             # Two digits, unless they would hide the difference.
             for digits in (2, 3, 4):
-                score, guess = (self._score(lead.metric, v, digits) for v in lead[1:3])
+                score = self._score(lead.metric, lead.score, digits)
+                guess = self._score(lead.metric, lead.guess, digits)
                 if score != guess:
                     break
             named = {"model": self.label, "metric": metric_name(lead.metric)}
@@ -193,7 +193,7 @@ class Verdict:
         return [*lines, scope or Message("verdict.no_sites")]
 
     def _luck(self) -> Message:
-        """Say that a lead could be luck, and why if many rows hide how few the sites are."""
+        """Say that a lead could be luck, and give the number of sites if they are few."""
         if self.results.data["group"] and self.split["blocks"] < FEWEST_TO_JUDGE:
             return Message("verdict.maybe_luck", blocks=self.split["blocks"])
         return Message("verdict.could_be_luck")
@@ -245,7 +245,7 @@ class Verdict:
 
     def _missed(self, hazard: str) -> Message:
         kind = Message("results.most_severe" if self.results.data["ordered"] else "results.rarest")
-        named = {"grade": self.results.labels.grade(hazard), "kind": kind}
+        named = {"grade": self.results.outcome(hazard), "kind": kind}
         if (recall := self._hazard_recall) is None:
             return Message("results.hazard_untested", **named)
         cases = self.results.tested_counts[self.results.classes.index(hazard)]
@@ -253,7 +253,8 @@ class Verdict:
 
     def _worst_site(self) -> Iterator[str]:
         """Name the site with the most misses, of those where coverage clearly fell short."""
-        if short := self.results.short_sites:
+        sites = self.results.short_sites.items()
+        if short := {name: site for name, site in sites if site["rows"] >= text.SITE_ROWS}:
             site = max(short, key=lambda name: short[name]["rows"] * (1 - short[name]["coverage"]))
             yield Message("verdict.worst_site", site=site, **short[site])
 
@@ -303,8 +304,8 @@ class Verdict:
 
     def _at_own_site(self) -> Message:
         """Say how to learn what the model is worth at the reader's site."""
-        if gains := self.results.gains:
-            gain, ratio = typical_gain(gains)
+        if self.results.gains:
+            gain, ratio = self.results.typical_gain
             if ratio <= NARROWER:
                 shown = {"count": gain["local_cases"], "confidence": DEFAULT_CONFIDENCE}
                 return Message("verdict.measure_locally", ratio=ratio, **shown)

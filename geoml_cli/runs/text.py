@@ -18,7 +18,7 @@ from geoml_cli.runs.record import (
     Role,
     is_baseline,
 )
-from geoml_cli.text import listing, printable, rounded
+from geoml_cli.text import listing, printable, rounded, rounded_with_ends
 
 if TYPE_CHECKING:
     from geoml_cli.evaluation.coverage import Coverage
@@ -122,6 +122,31 @@ def results_table(
     return TextTable([Message("results.model"), *map(label, shown), train], rows)
 
 
+def rounded_score(metrics: MetricsRecord, metric: str, value: Any, ends: Any = None) -> str:
+    """Write a score and any interval as precisely as the best model's score is known."""
+    best = metrics["models"][metrics["comparison"]["best"]]
+    cell = score_format(best["test"].get(metric), best["intervals"].get(metric))
+    return f"{cell(value)} {bracketed(ends, cell)}" if ends else cell(value)
+
+
+def rounded_results(metrics: MetricsRecord, label: Label, shown: Sequence[str]) -> TextTable:
+    """Return `results_table` with only the digits that the data support."""
+    cell, rows = partial(rounded_score, metrics), []
+    for name, model in metrics["models"].items():
+        scores = [cell(key, model["test"].get(key), model["intervals"].get(key)) for key in shown]
+        rows.append([name, *scores, cell(shown[0], model["train"].get(shown[0]))])
+    return TextTable(results_table(metrics, label, shown).header, rows)
+
+
+def rounded_metrics(metrics: MetricsRecord, label: Label) -> TextTable:
+    """Return `all_metrics` of the test rows, rounded as in `rounded_results`."""
+    header, rows = all_metrics(metrics)
+    tests = [model["test"] for model in metrics["models"].values()]
+    cell = partial(rounded_score, metrics)
+    rows = [[label(key), *(cell(key, test.get(key)) for test in tests)] for key, *_ in rows]
+    return TextTable(header, rows)
+
+
 def all_metrics(
     metrics: MetricsRecord, role: Role = "test", label: Label = str, digits: int | None = None
 ) -> TextTable:
@@ -183,6 +208,21 @@ def constants(metrics: MetricsRecord, digits: int | None = None) -> TextTable:
             rows.append([name, constant, form(value), interval])
     header = ["results.model", "results.constant", "results.value", "results.interval"]
     return TextTable(list(map(Message, header)), rows)
+
+
+def rounded_constants(metrics: MetricsRecord) -> TextTable:
+    """Tabulate the fitted constants, each rounded to what its interval supports."""
+    header, rows = constants(metrics)
+    shown = []
+    for name, constant, *cells in rows:
+        model = metrics["models"][name]
+        value = model["constants"][constant]
+        ends = (model.get("constant_intervals") or {}).get(constant)
+        if value is not None and ends and None not in ends:
+            estimate, low, high = rounded_with_ends(value, *ends)
+            cells = [estimate, f"[{low}, {high}]"]
+        shown.append([name, constant, *cells])
+    return TextTable(header, shown)
 
 
 def _four_digits(value: float | None) -> str:
@@ -252,9 +292,12 @@ def conclusion(metrics: MetricsRecord, label: Label = str, digits: int | None = 
     """Say which model scores best, and whether its lead is more than noise."""
     comparison = metrics["comparison"]
     best, metric = comparison["best"], comparison["metric"]
-    score = {"metric": label(metric)}
-    score["score"] = with_interval(metrics["models"][best], metric, digits)
-    if metric == "balanced_accuracy" and (ignored := _never_found(metrics["models"][best])):
+    model = metrics["models"][best]
+    value, ends = model["test"].get(metric), model["intervals"].get(metric)
+    score = {"metric": label(metric), "score": rounded_score(metrics, metric, value, ends)}
+    if digits:
+        score["score"] = with_interval(model, metric, digits)
+    if metric == "balanced_accuracy" and (ignored := _never_found(model)):
         return Message("results.no_useful_model", classes=ignored, **score)
     if len(metrics["models"]) == 1:
         return Message("results.only_model", model=best, **score)

@@ -50,3 +50,16 @@ def test_sites_are_drawn_with_the_worst_first(run_study):
     assert axes.get_yticklabels()[0].get_text() == "r (n = 10)"
     stored = [site["rmse"] for site in run.metrics["models"]["m"]["per_site"].values()]
     assert list(axes.lines[0].get_xdata()) == sorted(stored, reverse=True)
+
+
+def test_folds_of_one_class_get_no_roc_curve_and_crowded_values_a_log_axis(run_study):
+    # Each site is a fold, and only the last of the four has both classes.
+    frame = graded(40, classes=["0", "1"]).assign(site=np.repeat(list("pqrs"), 10))
+    frame = frame.assign(y=list("0" * 10 + "1" * 10 + "0" * 15 + "1" * 5))
+    frame = frame.assign(b=np.random.default_rng(0).permutation(np.geomspace(0.01, 100, 40)))
+    split = {"method": "kfold", "folds": 4, "repeats": 1}
+    run = run_study(frame, MODELS, {"classes": ["0", "1"], "group": "site"}, split=split)
+    assert RunResults(open_folder(run)).folds_without_auc == (3, 4)
+    assert "roc_test" not in kinds(drawn(run))
+    boxes = build.report_figure(open_folder(run), "box").axes
+    assert [axes.get_ylabel() for axes in boxes if axes.get_yscale() == "log"] == ["b"]

@@ -50,6 +50,7 @@ def results(run_study):
         ),
         ("y = 1.5e-07 * (a >= 2)", "y = 1.5 · 10<sup>−7</sup> · (a ≥ 2)"),
         ("`P(y = <b>)` = 2 * (rock == 'a=<i>')", "P(y = &lt;b&gt;) = 2 · (rock = a=&lt;i&gt;)"),
+        ("y = 2 * a + 0 * ln(b) - c", "y = 2 · a − c"),
         ("no <formula> here", "no &lt;formula&gt; here"),
     ],
 )
@@ -78,7 +79,7 @@ def test_a_backtick_in_a_name_or_label_is_typeset_as_it_is(run_study):
 
 def test_the_terminal_prints_each_entry(results):
     lines = [" ".join(line.split()) for line in run_lines(results.run, details=True)]
-    assert {LAW, "m K 0.21 [0.18, 0.25]", "m b_a -123.5 n/a", "<north> 12 0.50"} <= set(lines)
+    assert {LAW, "m K 0.21 [0.18, 0.25]", "m b_a -123.5 n/a", "<north> 12 0.50 n/a"} <= set(lines)
     assert "m: weights forest 75%, index 25%" in lines
     assert "m moves against data.monotone in 0.04% of the steps tried." in lines
     assert "at a site not in the table" in " ".join(lines)
@@ -107,7 +108,7 @@ def test_methods_state_directions_and_local_cases(results):
     text = " ".join(methods(results, References()))
     assert "y rises with a, falls with b" in text and "by model: m 0.04%." in text
     assert "5 cases of each held-out site were among the training rows" in text
-    assert "not in the table" not in text and "Rows of one site stayed" not in text
+    assert "not in the table" not in text
     # The user's own split may have any site on both sides.
     results.metrics["split"]["method"] = "last"
     assert site_scope(results.run) == ""

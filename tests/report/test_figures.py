@@ -6,7 +6,7 @@ import pytest
 
 from geoml_cli.config.output_schema import Report
 from geoml_cli.report.contours import round_levels
-from geoml_cli.report.figures import features, regression
+from geoml_cli.report.figures import features, profile, regression
 from geoml_cli.report.figures.classification import mean_curve, reliability
 from geoml_cli.report.figures.features import bin_edges
 from geoml_cli.report.figures.tuning import TuningHistory
@@ -41,6 +41,11 @@ def test_a_mean_roc_curve_has_the_mean_area():
 def test_whole_numbers_fill_bins_evenly_and_a_constant_gets_one():
     assert np.histogram(np.arange(30), bin_edges(np.arange(30.0)))[0].tolist() == [5] * 6
     assert np.histogram([1e20] * 3, bin_edges(np.full(3, 1e20)))[0].tolist() == [0, 0, 3, 0, 0]
+
+
+def test_a_chainage_has_three_digits_of_metres():
+    places = [12050.5, 12000, 12100, 999.9999999]
+    assert list(map(profile.chainage, places)) == ["12+050.5", "12+000", "12+100", "1+000"]
 
 
 def test_levels_are_round_and_inside():

@@ -8,6 +8,7 @@ from geoml_cli.report import fonts
 from geoml_cli.report.panel import Plot
 from geoml_cli.report.render import render
 from tests.report.support import texts
+from tests.report.test_render import drawn, line
 
 
 def draw_chinese(tmp_path):
@@ -17,15 +18,6 @@ def draw_chinese(tmp_path):
         warnings.simplefilter("error")
         render([(tmp_path / "a", [plot])], "岩爆 σθ 强弱", False, Report())
     return (tmp_path / "a.svg").read_text("utf-8")
-
-
-def line(label="measured"):
-    return Plot("", "title", lambda panel: panel.line([0, 1], [0, 1], label), "x", "y")
-
-
-def drawn(tmp_path, plots, **settings):
-    render([(tmp_path / "figure", plots)], "", False, Report(**settings))
-    return tmp_path / "figure.svg"
 
 
 def test_without_a_chinese_font_one_warning_names_it(tmp_path, monkeypatch, caplog):

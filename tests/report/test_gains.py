@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from geoml_cli.report.gains import gains_caption, gains_table, read_gains
+from geoml_cli.report.page import _gains_caption
+from geoml_cli.report.results import RunResults
+from geoml_cli.report.tables import all_tables
 from geoml_cli.runs.migrate import open_folder
 from tests.support import ROOT, measured, metrics
 
@@ -26,7 +28,7 @@ def test_a_run_stores_what_its_report_would_measure(run_study):
     assert stored[-1]["width"] < stored[0]["width"] / 2
     run = open_folder(folder)
     del run.metrics["gains_from_testing"]
-    for again, gain in zip(read_gains(run, run.json("config.json")["seed"]), stored, strict=True):
+    for again, gain in zip(RunResults(run).gains, stored, strict=True):
         assert again == pytest.approx(gain)
 
 
@@ -34,15 +36,17 @@ def test_a_released_run_gets_the_table_if_it_has_values():
     values, grades = (
         open_folder(ROOT / f"tests/stored_runs/format_2_{kind}") for kind in ("values", "grades")
     )
-    assert [gain["local_cases"] for gain in read_gains(values, 0)][:2] == [0, 3]
-    assert read_gains(grades, 0) == []
+    assert [gain["local_cases"] for gain in RunResults(values).gains][:2] == [0, 3]
+    assert RunResults(grades).gains == []
 
 
 def test_the_table_and_its_sentence_compare_with_no_local_cases():
-    assert gains_table(GAINS, "width").rows == [
+    results = RunResults(open_folder(ROOT / "tests/stored_runs/format_2_values"))
+    results.gains = GAINS
+    assert all_tables(results)["gains_from_testing"].rows == [
         ["0", "91%", "1230", "100%"],
         ["5", "89%", "309", "25%"],
     ]
-    assert gains_caption(GAINS, "m").arguments["finding"].code == "report.testing_narrows"
-    no_gain = [GAINS[0], GAINS[1] | {"width": 1300}]
-    assert gains_caption(no_gain, "m").arguments["finding"].code == "report.testing_does_not_narrow"
+    assert _gains_caption(results).arguments["finding"].code == "report.testing_narrows"
+    results.gains = [GAINS[0], GAINS[1] | {"width": 1300}]
+    assert _gains_caption(results).arguments["finding"].code == "report.testing_does_not_narrow"

@@ -3,8 +3,9 @@ import statistics
 import numpy as np
 import pandas as pd
 
+from geoml_cli.config.output_schema import Report
 from geoml_cli.report.results import RunResults
-from geoml_cli.report.tables import all_tables
+from geoml_cli.report.tables import all_tables, rounded_for_page
 from geoml_cli.runs.folder import RunFolder
 from tests.support import measured
 
@@ -35,3 +36,13 @@ def test_a_unit_in_a_header_is_not_repeated(run_study):
     results = RunResults(RunFolder(run_study(frame, LINEAR, {"units": units})))
     assert list(map(results.label, units)) == ["density (kg/m³)", "密度 (kg*m³)", "c (m²)"]
     assert results.label("density (kg/m3)", "error") == "error (kg/m³)"
+
+
+def test_the_page_rounds_scores_to_their_intervals_and_the_files_do_not(run_study):
+    run = RunFolder(run_study(measured(20), LINEAR))
+    model = run.metrics["models"]["m"]
+    model["test"]["rmse"], model["intervals"]["rmse"] = 18.748, [14.531, 24.188]
+    results = RunResults(run)
+    assert rounded_for_page(results)["results"].rows[0][1] == "19 [15, 24]"
+    assert all_tables(results)["results"].rows[0][1] == "18.748 [14.531, 24.188]"
+    assert rounded_for_page(RunResults(run, Report(digits=4))) == {}

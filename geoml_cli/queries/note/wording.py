@@ -11,7 +11,6 @@ from geoml_cli.queries.note.tables import cautions, for_checker, stated_value
 from geoml_cli.queries.past_cases import number
 from geoml_cli.queries.sentences import what_to_test
 from geoml_cli.report.labels import metric_name
-from geoml_cli.report.saved_chart import grade_name
 from geoml_cli.report.verdict import Verdict
 from geoml_cli.runs import text as run_text
 from geoml_cli.runs.design_record import Design, FoundDesign
@@ -39,7 +38,7 @@ def _setting(solution: Solution, name: str, value: float | str) -> str:
 def _hazard(solution: Solution, first: int) -> str:
     """Name a grade, together with any worse ones."""
     table = solution.model.table
-    name = grade_name(solution.results, table.classes[first])
+    name = solution.results.outcome(table.classes[first])
     has_worse = table.ordered and first < len(table.classes) - 1
     return Message("queries.or_worse", grade=name) if has_worse else name
 

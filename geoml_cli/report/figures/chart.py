@@ -26,7 +26,6 @@ from geoml_cli.report.saved_chart import (
     ChartFiles,
     bound_name,
     conditions,
-    grade_name,
     how_to_read,
     read_chart,
     remarks,
@@ -150,7 +149,7 @@ def _draw_curves(
     ordered = results.data["ordered"]
     for grade in range(1 if ordered else 0, len(classes)):
         chances = chart.surface[grade:] if ordered else chart.surface[[grade]]
-        name = grade_name(results, classes[grade])
+        name = results.outcome(classes[grade])
         label = Message("queries.or_worse", grade=name) if len(chances) > 1 else name
         style: Any = {"color": results.class_colours[grade], "lw": 1.8}
         panel.line(chart.x, chances.sum(axis=0), f"P({label})", **style)
@@ -172,6 +171,7 @@ def _draw_local_cases(results: RunResults, chart: ChartFiles, panel: Panel) -> N
 
 
 def _draw_chosen(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
+    """Draw the levels that the user chose, with any bounds."""
     unit = "" if results.classes else results.unit(results.data["target"])
     # Solid lines are the boundaries of zones, or the curves along one axis.
     first_dashes = 1 if results.classes or chart.sides == "x" else 0
@@ -214,19 +214,23 @@ def _mark_crossings(
             is_safe_before = not is_safe_before
 
 
+def _fill(rings: list[np.ndarray], panel: Panel, **style: Any) -> None:
+    """Fill the area within closed outlines, of which some may be holes."""
+    outline = Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))
+    panel.axes.add_artist(PathPatch(outline, **style))
+
+
 def _draw_zones(results: RunResults, chart: ChartFiles, panel: Panel) -> None:
     for name, colour in zip(results.classes, results.class_colours, strict=True):
-        fill = colours.tint(colour, ZONE_STRENGTH)
-        if rings := [Path(ring, closed=True) for ring in chart.zones.get(name, [])]:
-            panel.axes.add_artist(PathPatch(Path.make_compound_path(*rings), fc=fill, lw=0))
+        _fill(chart.zones.get(name, []), panel, fc=colours.tint(colour, ZONE_STRENGTH), lw=0)
     lines = [line for lines in chart.boundaries.values() for line in lines]
     panel.axes.add_collection(LineCollection(lines, color=colours.INK, lw=1.1), autolim=False)
 
 
 def _name_zones(results: RunResults, chart: ChartFiles, cases: np.ndarray, panel: Panel) -> None:
-    """Write each class's name where its zone has the most room, if that is enough."""
+    """Write each class's name where its zone has the most room, off the hatching if possible."""
     last = len(chart.x) - 1
-    free = _room_from_no_cases(chart) > 0
+    free, near = np.ones(chart.distance.shape, bool), _depth_among_cases(chart) > 0
     x, y = cases[~np.isnan(cases).any(axis=1)].T
     free[np.searchsorted(chart.y, y).clip(max=last), np.searchsorted(chart.x, x).clip(max=last)] = 0
     if chart.about["hazard"]:
@@ -234,28 +238,28 @@ def _name_zones(results: RunResults, chart: ChartFiles, cases: np.ndarray, panel
         chance, line = _hazard_chance(results, chart), chart.about.get("risk_line")
         for level in [line["risk"]] if line else chart.about["chosen_levels"]:
             free &= ndimage.binary_dilation(chance > level) == (chance > level)
-    for grade in results.classes:
-        name = panel.fit_name(grade_name(results, grade))
+    for grade, colour in zip(results.classes, results.class_colours, strict=True):
+        backing = {"fc": colours.tint(colour, ZONE_STRENGTH), "ec": "none", "pad": 1.5}
+        name = panel.fit_name(results.outcome(grade))
         half_sizes = np.array([NAME_HEIGHT, NAME_WIDTH * (cell_len(name) + 2)]) * last
-        inside = np.pad(free & (chart.grades == grade), 1)
-        room = ndimage.distance_transform_edt(inside, sampling=1 / half_sizes)[1:-1, 1:-1]
-        if room.max() >= 1:
-            row, column = np.unravel_index(room.argmax(), room.shape)
-            panel.text(chart.x[column], chart.y[row], name, fontsize=8.5, style="italic", zorder=3)
+        for allowed in (free & near, free):
+            inside = np.pad(allowed & (chart.grades == grade), 1)
+            room = ndimage.distance_transform_edt(inside, sampling=1 / half_sizes)[1:-1, 1:-1]
+            if room.max() >= 1:
+                row, column = np.unravel_index(room.argmax(), room.shape)
+                style = {"fontsize": 8.5, "style": "italic", "zorder": 3}
+                panel.text(chart.x[column], chart.y[row], name, bbox=backing, **style)
+                break
 
 
 def _draw_cases(results: RunResults, cases: np.ndarray, fitted: np.ndarray, panel: Panel) -> None:
     (x, y), size = cases.T, 4.5 if len(cases) < 200 else 3.4
-    for grade, (name, colour) in enumerate(
-        zip(results.classes, results.class_colours, strict=True)
-    ):
-        own = results.table.y == grade
+    for grade, name in enumerate(results.classes):
+        own, colour = results.table.y == grade, results.class_colours[grade]
         style: Any = {"marker": colours.marker(grade), "color": colour, "markersize": size}
         edge: Any = {"markeredgewidth": 0.3, "mec": colours.INK}
         zone = Patch(color=colours.tint(colour, ZONE_STRENGTH))
-        panel.add_to_legend(
-            (zone, Line2D([], [], linestyle="", **style, **edge)), grade_name(results, name)
-        )
+        panel.add_to_legend((zone, Line2D([], [], ls="", **style, **edge)), results.outcome(name))
         panel.dots(x[own & fitted], y[own & fitted], zorder=4, **style, **edge)
         edge = {"markeredgewidth": 0.7, "mfc": "white"}
         panel.dots(x[own & ~fitted], y[own & ~fitted], zorder=4, **style, **edge)
@@ -299,13 +303,12 @@ def _draw_values(results: RunResults, chart: ChartFiles, cases: np.ndarray, pane
     crowded, size = len(cases) > MOST_VECTOR_POINTS, 18 if len(cases) < 200 else 8
     style = {"s": 3, "lw": 0, "rasterized": True} if crowded else {"s": size, "lw": 0.3, "ec": "k"}
     dots = axes.scatter(*cases.T, c=measured, zorder=1.5 if crowded else 4, **shading, **style)
-    bar = panel.figure.colorbar(dots, cax=panel.figure.add_axes((1.03, 0, 0.035, 1)))
-    bar.set_label(panel.fit_name(results.label(results.table.target), 48))
+    panel.colour_bar(dots, results.label(results.table.target), 48)
     ring = Line2D([], [], ls="", marker="o", ms=4, mew=0.5, mfc=colours.PALE, mec="k")
     panel.add_to_legend(ring, Message("figures.measured_case"))
 
 
-def _room_from_no_cases(chart: ChartFiles) -> np.ndarray:
+def _depth_among_cases(chart: ChartFiles) -> np.ndarray:
     """Return each node's distance into the region of the cases in grid steps, negative outside it.
 
     Small gaps between the cases are closed, which gives one smooth outline in place of a disc
@@ -323,7 +326,7 @@ def _room_from_no_cases(chart: ChartFiles) -> np.ndarray:
 
 
 def _hatch_where_no_cases(chart: ChartFiles, panel: Panel) -> None:
-    axes, room = panel.axes, _room_from_no_cases(chart)
+    axes, room = panel.axes, _depth_among_cases(chart)
     if room.min() >= 0:
         return
     if chart.sides == "x":
@@ -331,8 +334,5 @@ def _hatch_where_no_cases(chart: ChartFiles, panel: Panel) -> None:
         axes.fill_between(chart.x, 0, 1, room < 0, **NO_CASES, **place)
     else:
         rings = contours.zone_rings((0.5 - room / 2).clip(0, 1))
-        outline = Path.make_compound_path(
-            *(Path(_from_steps(chart, r), closed=True) for r in rings)
-        )
-        axes.add_artist(PathPatch(outline, zorder=2.4, **NO_CASES))
+        _fill([_from_steps(chart, ring) for ring in rings], panel, zorder=2.4, **NO_CASES)
     panel.add_to_legend(Patch(**NO_CASES), Message("figures.no_cases"))

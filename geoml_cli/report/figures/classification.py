@@ -17,9 +17,9 @@ from geoml_cli.report.panel import SQUARE, WIDE, Gallery, Panel, Plot, room_for_
 from geoml_cli.report.results import ON_ROWS, RunResults
 from geoml_cli.runs.record import Role
 
+# With more classes, the cells of a confusion matrix are too small for their numbers.
 MOST_NUMBERED_CLASSES = 16
-
-POINTS = 501
+ROC_POINTS = 501
 # False-positive and true-positive rates.
 Curve = tuple[np.ndarray, np.ndarray]
 
@@ -63,7 +63,7 @@ def _confusion(results: RunResults, model: str, role: Role, note: str) -> Plot:
     size = (max(1.8, least),) * 2
     draw = partial(_draw_confusion, counts, results.class_labels, results.class_labels, False)
     title = Message(ON_ROWS[role], subject=results.labels.model(model))
-    x, y = Message("figures.predicted"), Message("figures.actual")
+    x, y = map(results.target_label, ("figures.predicted_target", "figures.actual_target"))
     name, idle = f"confusion {role} {model}", results.is_baseline(model)
     return Plot(name, title, draw, x, y, size, note, least, on_request=idle)
 
@@ -82,6 +82,7 @@ def _draw_confusion(
 
 
 def rows(results: RunResults) -> Gallery:
+    """Plot each test row's actual class above every model's prediction."""
     plots = []
     if results.classes and (names := results.row_names):
         size = min(WIDE[0], max(2.8, 0.3 * len(names))), 0.24 * (len(results.models) + 1)
@@ -105,9 +106,10 @@ def _draw_rows(results: RunResults, panel: Panel) -> None:
 
 
 def calibration(results: RunResults) -> Gallery:
+    """Plot a reliability diagram for each model that gives probabilities."""
     x, y = Message("figures.probability_of_likeliest"), Message("figures.observed_share")
     if results.hazard_class:
-        x = Message("figures.probability_of", name=results.class_labels[-1])
+        x = Message("figures.probability_of", name=results.outcome(results.hazard_class))
     plots = []
     for name, model in results.models.items():
         if model["probabilities"]:
@@ -164,21 +166,22 @@ def roc_galleries(results: RunResults) -> dict[str, Gallery]:
         folded = role == "test" and results.metrics["split"]["folds"] > 1
         folds = Message("figures.folds_averaged") if folded else ""
         caption = Message("figures.roc_caption", folds=folds)
-        plots = _plots(results, role, {name: _by_class(f, role) for name, f in frames.items()})
+        curves = {name: _curves_by_class(frame, role) for name, frame in frames.items()}
+        plots = _roc_plots(results, role, curves)
         found[role] = Gallery(Message(f"figures.roc_{role}"), caption, plots, f"roc {role}")
     return found
 
 
 def mean_curve(curves: list[Curve]) -> Curve:
     """Average the true-positive rates at each false-positive rate. One short curve stays exact."""
-    if len(curves) == 1 and len(curves[0][0]) <= POINTS:
+    if len(curves) == 1 and len(curves[0][0]) <= ROC_POINTS:
         return curves[0]
-    rates = np.linspace(0, 1, POINTS)
+    rates = np.linspace(0, 1, ROC_POINTS)
     heights = np.mean([np.interp(rates, *curve) for curve in curves], axis=0)
     return np.append(0, rates), np.append(0, heights)
 
 
-def _by_class(frame: Any, role: Role) -> dict[str, Curve]:
+def _curves_by_class(frame: Any, role: Role) -> dict[str, Curve]:
     # Each fold's curve starts at the origin.
     frame = frame.assign(curve=(frame["fpr"] + frame["tpr"] == 0).cumsum())
     return {
@@ -187,7 +190,7 @@ def _by_class(frame: Any, role: Role) -> dict[str, Curve]:
     }
 
 
-def _plots(results: RunResults, role: Role, curves: dict[str, dict[str, Curve]]) -> list[Plot]:
+def _roc_plots(results: RunResults, role: Role, curves: dict[str, dict[str, Curve]]) -> list[Plot]:
     """Plot the models' ROC curves together and, beyond two classes, each model's classes."""
     curves = {model: by_class for model, by_class in curves.items() if by_class}
     binary, last = len(results.classes) == 2, results.classes[-1:]
@@ -200,31 +203,26 @@ def _plots(results: RunResults, role: Role, curves: dict[str, dict[str, Curve]])
         )
         for at, (model, by_class) in enumerate(curves.items())
     ]
-    subject = results.class_labels[-1] if binary else Message("figures.class_mean")
-    plots = [_plot(f"roc {role}", subject, role, together)] if together else []
+    subject = results.outcome(last[0]) if binary else Message("figures.class_mean")
+    plots = [_roc_plot(f"roc {role}", subject, role, together)] if together else []
     for model, found in curves.items() if not binary else ():
-        lines = _lines(results, model, role, found)
-        plot = _plot(f"roc {role} {model}", results.labels.model(model), role, lines)
+        lines = []
+        for name, colour in zip(results.classes, results.class_colours, strict=True):
+            if name in found:
+                auc = results.number(results.models[model][role]["per_class"][name].get("auc"))
+                lines.append(RocLine(results.outcome(name), found[name], auc, colour))
+        plot = _roc_plot(f"roc {role} {model}", results.labels.model(model), role, lines)
         plots.append(replace(plot, on_request=model != results.metrics["default_model"]))
     return plots
 
 
-def _lines(results: RunResults, model: str, role: Role, curves: dict[str, Curve]) -> list[RocLine]:
-    per_class = results.models[model][role]["per_class"]
-    grades = zip(results.classes, results.class_labels, results.class_colours, strict=True)
-    return [
-        RocLine(label, curves[name], results.number(per_class[name].get("auc")), colour)
-        for name, label, colour in grades
-        if name in curves
-    ]
-
-
-def _plot(name: str, subject: str, role: Role, lines: list[RocLine]) -> Plot:
+def _roc_plot(name: str, subject: str, role: Role, lines: list[RocLine]) -> Plot:
     x, y = Message("figures.false_positive_rate"), Message("figures.true_positive_rate")
-    return Plot(name, Message(ON_ROWS[role], subject=subject), partial(_draw, lines), x, y, SQUARE)
+    title = Message(ON_ROWS[role], subject=subject)
+    return Plot(name, title, partial(_draw_roc, lines), x, y, SQUARE)
 
 
-def _draw(lines: list[RocLine], panel: Panel) -> None:
+def _draw_roc(lines: list[RocLine], panel: Panel) -> None:
     panel.diagonal()
     for at, (name, curve, auc, colour) in enumerate(lines):
         area = ", " + Message("figures.auc", auc=auc)

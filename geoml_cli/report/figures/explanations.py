@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
 from geoml_cli.report.figures.tuning import draw_error, mark_chosen
+from geoml_cli.report.labels import with_unit
 from geoml_cli.report.panel import (
     MOST_VECTOR_POINTS,
     Gallery,
@@ -25,21 +26,16 @@ from geoml_cli.report.panel import (
 from geoml_cli.report.results import RunResults
 from geoml_cli.text import listing
 
-MOST_CONTRIBUTIONS = 20
+# The most features in a row's explanation, a ranking, a SHAP summary and the dependence plots.
+MOST_CONTRIBUTIONS, MOST_FEATURES, MOST_IN_SUMMARY, MOST_CURVES = 20, 25, 15, 9
 # From low values to high. It darkens all the way, so it also reads in grey.
 SHADES = LinearSegmentedColormap.from_list("values", ["#56b4e9", "#7b4fc0", "#8f1030"])
-
-MOST_FEATURES = 25
-
-MOST_IN_SUMMARY, MOST_CURVES = 15, 9
 
 
 def _plot(
     model: str, subject: str, unit: str, lines: int, draw: Callable[[Panel], None], note: str
 ) -> Plot:
-    label: str = Message("explain.axis", subject=subject)
-    if unit:
-        label = Message("figures.with_unit", label=label, unit=unit)
+    label = with_unit(Message("explain.axis", subject=subject), unit)
     size = 3.2, 1.3 * list_size(lines)[1]
     return Plot("explain", Message("explain.title", model=model), draw, label, "", size, note)
 
@@ -76,11 +72,11 @@ def of_rows(
     order = np.argsort(-np.abs(values).sum(axis=0), kind="stable")[:MOST_CONTRIBUTIONS]
     shown = [names[at] for at in order]
     shap, features = (pd.DataFrame(each[:, order], columns=shown) for each in (values, X))
-    draw = partial(draw_swarms, shap, features)
+    draw = partial(_draw_swarms, shap, features)
     return _plot(model, subject, unit, len(order), draw, Message("explain.dots"))
 
 
-def draw_swarms(shap: pd.DataFrame, values: pd.DataFrame, panel: Panel) -> None:
+def _draw_swarms(shap: pd.DataFrame, values: pd.DataFrame, panel: Panel) -> None:
     """Draw a line of dots for each column of `shap`, coloured by `values`, and grey for NaN."""
     panel.axes.axvline(0, color=colours.GREY, linewidth=0.6, zorder=0)
     span = np.ptp(shap.to_numpy()) if shap.size else 0
@@ -93,7 +89,7 @@ def draw_swarms(shap: pd.DataFrame, values: pd.DataFrame, panel: Panel) -> None:
         panel.axes.scatter(column, at + _swarm_offsets(column.to_numpy(), span), c=fills, **style)
     panel.set_y_names(list(shap))
     key = ScalarMappable(Normalize(0, 1), SHADES)
-    bar = panel.colour_bar(key, Message("figures.feature_value"))
+    bar = panel.colour_bar(key, Message("figures.feature_value"), 26)
     bar.set_ticks([0, 1], labels=[Message("figures.low"), Message("figures.high")])
 
 
@@ -109,28 +105,13 @@ def importance_galleries(results: RunResults) -> list[Gallery]:
     impurity = results.model_frames("importances", ["importance"], ["feature"])
     shuffled = results.model_frames("permutation_importance", ["importance", "std"], ["feature"])
     share, rise = Message("figures.impurity"), results.error_label("rmse", "figures.rise_in_metric")
-    selection = _selection(results)
     splits = [_ranking(results, "importance", [n], rows, share) for n, rows in impurity.items()]
     shuffles = [_ranking(results, "permutation", [n], rows, rise) for n, rows in shuffled.items()]
+    selection, gallery = _selection(results), Gallery.named
     return [
-        Gallery(
-            Message("figures.selection"),
-            Message("figures.selection_caption"),
-            selection,
-            "selection",
-        ),
-        Gallery(
-            Message("figures.importance"),
-            Message("figures.importance_caption"),
-            splits,
-            "importance",
-        ),
-        Gallery(
-            Message("figures.permutation"),
-            Message("figures.permutation_caption"),
-            shuffles,
-            "permutation",
-        ),
+        gallery("selection", selection, "figures.selection", "figures.selection_caption"),
+        gallery("importance", splits, "figures.importance", "figures.importance_caption"),
+        gallery("permutation", shuffles, "figures.permutation", "figures.permutation_caption"),
     ]
 
 
@@ -194,18 +175,19 @@ class Explanation:
 
     def __init__(self, results: RunResults, model: str, grade: str, shap: pd.DataFrame) -> None:
         self.results, self.table, self.model = results, results.table, model
-        self.title, grade_label = results.labels.model(model), results.labels.grade(grade)
+        self.title, grade_label = results.labels.model(model), results.outcome(grade)
         if grade:
             self.title = Message("figures.model_class", model=self.title, name=grade_label)
         self.name = model if results.hazard_class else f"{model} {grade}"
-        target = self.table.target
         self.output = results.target_label("figures.predicted_target")
         if grade:
             probable = results.models[model]["probabilities"]
             code = "figures.chance_of" if probable else "figures.score_of"
             self.output = Message(code, name=grade_label)
+        named = {"model": results.labels.model(model), "output": self.output}
+        self.note = Message("figures.shap_note", **named)
         label = Message("figures.shap_value")
-        self.shap_label = label if grade else results.label(target, label)
+        self.shap_label = label if grade else results.label(self.table.target, label)
         with results.run.reading(f"models/{model}/shap.csv"):
             # Rows by features, the most influential first.
             wide = shap.astype({"row": int}).pivot(index="row", columns="feature", values="shap")
@@ -228,38 +210,35 @@ def galleries(results: RunResults) -> list[Gallery]:
     ]
 
 
-def _galleries(of: Explanation) -> Iterator[Gallery]:
-    title = Message("figures.shap", subject=of.title)
-    caption = Message("figures.shap_caption", output=of.output, rows=len(of.shap))
-    yield Gallery(title, caption, _summary(of), f"shap {of.name}")
-    shown = list(of.shap)[:MOST_CURVES]
-    title = Message("figures.shap_dependence", subject=of.title)
-    plots = [_dependence(of, name) for name in shown]
+def _galleries(explained: Explanation) -> Iterator[Gallery]:
+    title = Message("figures.shap", subject=explained.title)
+    caption = Message("figures.shap_caption", output=explained.output, rows=len(explained.shap))
+    yield Gallery(title, caption, _summary(explained), f"shap {explained.name}")
+    shown = list(explained.shap)[:MOST_CURVES]
+    title = Message("figures.shap_dependence", subject=explained.title)
+    plots = [_dependence(explained, name) for name in shown]
     caption = Message("figures.shap_dependence_caption")
-    yield Gallery(title, caption, plots, f"shap dependence {of.name}")
-    title = Message("figures.partial_dependence", subject=of.title)
-    plots = [_partial(of, name) for name in shown if name in set(of.curves["feature"])]
+    yield Gallery(title, caption, plots, f"shap dependence {explained.name}")
+    title = Message("figures.partial_dependence", subject=explained.title)
+    with_curves = set(explained.curves["feature"])
+    plots = [_partial_dependence(explained, name) for name in shown if name in with_curves]
     caption = Message("figures.partial_dependence_caption")
-    yield Gallery(title, caption, plots, f"partial dependence {of.name}")
+    yield Gallery(title, caption, plots, f"partial dependence {explained.name}")
 
 
-def _note(of: Explanation) -> str:
-    return Message("figures.shap_note", model=of.results.labels.model(of.model), output=of.output)
-
-
-def _summary(of: Explanation) -> list[Plot]:
-    frame = of.importance.rename("importance").reset_index()
-    label = Message("figures.mean_absolute", label=of.shap_label)
-    bars = _ranking(of.results, "shap", [of.model], frame, label, MOST_IN_SUMMARY)
-    bars = replace(bars, name=f"shap importance {of.name}")
+def _summary(explained: Explanation) -> list[Plot]:
+    frame = explained.importance.rename("importance").reset_index()
+    label = Message("figures.mean_absolute", label=explained.shap_label)
+    bars = _ranking(explained.results, "shap", [explained.model], frame, label, MOST_IN_SUMMARY)
+    bars = replace(bars, name=f"shap importance {explained.name}")
     size = list_size(min(len(frame), MOST_IN_SUMMARY))
     # Categories have no order to colour by.
-    values = of.values.copy()
-    values[list(of.table.categories)] = np.nan
-    shap, column = of.shap.iloc[:, :MOST_IN_SUMMARY], of.results.labels.column
-    draw = partial(draw_swarms, shap.rename(columns=column), values.rename(columns=column))
-    name = f"shap summary {of.name}"
-    return [bars, Plot(name, of.output, draw, of.shap_label, "", size, bars.note)]
+    values = explained.values.copy()
+    values[list(explained.table.categories)] = np.nan
+    shap, column = explained.shap.iloc[:, :MOST_IN_SUMMARY], explained.results.labels.column
+    draw = partial(_draw_swarms, shap.rename(columns=column), values.rename(columns=column))
+    name = f"shap summary {explained.name}"
+    return [bars, Plot(name, explained.output, draw, explained.shap_label, "", size, bars.note)]
 
 
 def _share_scale(values: np.ndarray, panel: Panel) -> None:
@@ -267,37 +246,42 @@ def _share_scale(values: np.ndarray, panel: Panel) -> None:
     panel.axes.update_datalim([(0, values.min()), (0, values.max())], updatex=False)
 
 
-def _dependence(of: Explanation, name: str) -> Plot:
-    values, labels = of.values[name].dropna(), of.table.categories.get(name)
+def _feature_plot(
+    explained: Explanation, kind: str, name: str, draw: Callable[[Panel], None], y: str, names: int
+) -> Plot:
+    """Return a plot against the feature `name`, with room for so many names of categories."""
+    title, x = explained.results.labels.column(name), explained.results.label(name)
+    stem, least = f"{kind} {explained.name} {name}", room_for_names(names)
+    return Plot(stem, title, draw, x, y, note=explained.note, least_width=least)
+
+
+def _dependence(explained: Explanation, name: str) -> Plot:
+    values, labels = explained.values[name].dropna(), explained.table.categories.get(name)
     present = np.unique(values if labels else [])
 
     def draw(panel: Panel) -> None:
-        _share_scale(of.shap.to_numpy(), panel)
+        _share_scale(explained.shap.to_numpy(), panel)
         panel.axes.axhline(0, color=colours.GREY, linewidth=0.6)
         x = np.searchsorted(present, values) if labels else values
-        panel.dots(x, of.shap[name][values.index], alpha=0.75, markersize=3)
+        panel.dots(x, explained.shap[name][values.index], alpha=0.75, markersize=3)
         if labels and len(present):
             panel.set_x_names([labels[int(at)] for at in present])
 
-    stem, x = f"shap dependence {of.name} {name}", of.results.label(name)
-    least = room_for_names(len(present))
-    title = of.results.labels.column(name)
-    return Plot(stem, title, draw, x, of.shap_label, note=_note(of), least_width=least)
+    label = explained.shap_label
+    return _feature_plot(explained, "shap dependence", name, draw, label, len(present))
 
 
-def _partial(of: Explanation, name: str) -> Plot:
-    curve, categorical = of.curves[of.curves["feature"] == name], name in of.table.categories
+def _partial_dependence(explained: Explanation, name: str) -> Plot:
+    curve = explained.curves[explained.curves["feature"] == name]
+    levels = list(curve["value"]) if name in explained.table.categories else []
 
     def draw(panel: Panel) -> None:
-        _share_scale(of.curves["mean"].to_numpy(), panel)
-        if categorical:
+        _share_scale(explained.curves["mean"].to_numpy(), panel)
+        if levels:
             panel.dots(range(len(curve)), curve["mean"], markersize=5)
-            panel.set_x_names(list(curve["value"]))
+            panel.set_x_names(levels)
         else:
             x = curve["value"].astype(float)
             panel.line(x, curve["mean"], color=colours.BLUE, marker="o", markersize=2.5)
 
-    stem, x = f"partial dependence {of.name} {name}", of.results.label(name)
-    least = room_for_names(len(curve) if categorical else 0)
-    title = of.results.labels.column(name)
-    return Plot(stem, title, draw, x, of.output, note=_note(of), least_width=least)
+    return _feature_plot(explained, "partial dependence", name, draw, explained.output, len(levels))

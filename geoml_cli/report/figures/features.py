@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
+from geoml_cli.report.contours import suits_logarithm
 from geoml_cli.report.panel import (
     MOST_VECTOR_POINTS,
     SMALL,
@@ -22,7 +23,6 @@ from geoml_cli.report.results import RunResults
 from geoml_cli.tables.table import Table
 
 MOST_FEATURES, MOST_CATEGORIES = 12, 20
-
 # In inches: the least that holds "−0.12".
 CORRELATION_CELL = 0.3
 # More features than this would not fit across a page.
@@ -52,6 +52,7 @@ def galleries(results: RunResults) -> list[Gallery]:
 
 
 def _known(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a feature and the target, in the rows where the feature is not missing."""
     values = table.X[:, table.features.index(name)]
     return values[~np.isnan(values)], table.y[~np.isnan(values)]
 
@@ -59,10 +60,6 @@ def _known(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
 def _by_class(table: Table, name: str) -> list[np.ndarray]:
     values, y = _known(table, name)
     return [values[y == grade] for grade in range(len(table.classes))] or [values]
-
-
-def _palette(table: Table) -> list[str]:
-    return colours.of_classes(len(table.classes), table.ordered) or [colours.BLUE]
 
 
 def _box(results: RunResults, name: str) -> Plot:
@@ -88,15 +85,25 @@ def _draw_boxes(results: RunResults, name: str, panel: Panel) -> None:
         medianprops={"color": colours.INK, "linewidth": 1.4},
         flierprops={"markersize": 3.5, "markeredgewidth": 0, "markerfacecolor": colours.GREY},
     )
-    for box, outliers, colour in zip(drawn["boxes"], drawn["fliers"], _palette(table), strict=True):
+    boxes = drawn["boxes"]
+    for box, outliers, colour in zip(boxes, drawn["fliers"], results.class_colours, strict=True):
         box.set(facecolor=colours.tint(colour, 0.65), edgecolor=colour, linewidth=0.6)
         outliers.set_rasterized(len(outliers.get_ydata()) > MOST_VECTOR_POINTS)
     panel.set_x_names(results.class_labels)
+    _spread_out("y", _known(table, name)[0], panel)
+
+
+def _spread_out(side: str, values: np.ndarray, panel: Panel) -> None:
+    """Make an axis logarithmic if the values would crowd at its low end."""
+    if len(values) and suits_logarithm(values, values.min(), values.max()):
+        panel.log_axis(side, values.min(), values.max())
 
 
 def _scatter(results: RunResults, name: str) -> Plot:
     def draw(panel: Panel) -> None:
-        panel.dots(*_known(results.table, name), alpha=0.75)
+        values, outcomes = _known(results.table, name)
+        panel.dots(values, outcomes, alpha=0.75)
+        _spread_out("x", values, panel)
 
     target = results.label(results.table.target)
     return Plot(f"scatter {name}", results.labels.column(name), draw, results.label(name), target)
@@ -130,8 +137,8 @@ def bin_edges(values: np.ndarray) -> np.ndarray:
 def _draw_histogram(results: RunResults, name: str, panel: Panel) -> None:
     table = results.table
     edges = bin_edges(_known(table, name)[0])
-    stack = {"stacked": True, "histtype": "stepfilled", "color": _palette(table)}
-    panel.axes.hist(_by_class(table, name), edges, **stack)
+    fills = results.class_colours or [colours.BLUE]
+    panel.axes.hist(_by_class(table, name), edges, stacked=True, histtype="stepfilled", color=fills)
     panel.integer_ticks("y")
     add_class_legend(results, panel)
 
@@ -141,7 +148,8 @@ def _draw_categories(results: RunResults, name: str, panel: Panel) -> None:
     labels = table.categories[name]
     counts = [np.bincount(v.astype(int), minlength=len(labels)) for v in _by_class(table, name)]
     order = np.argsort(-np.sum(counts, axis=0), kind="stable")[:MOST_CATEGORIES]
-    for top, colour in zip(np.cumsum(counts, axis=0)[::-1], _palette(table)[::-1], strict=True):
+    fills = results.class_colours or [colours.BLUE]
+    for top, colour in zip(np.cumsum(counts, axis=0)[::-1], fills[::-1], strict=True):
         panel.axes.barh(range(len(order)), top[order], color=colour)
     panel.set_y_names([labels[at] for at in order])
     panel.integer_ticks("x")

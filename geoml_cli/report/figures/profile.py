@@ -17,6 +17,8 @@ CHANCE_HEIGHT, GAP = 0.34, 0.06
 
 
 class About(NamedTuple):
+    """The labels and classes of a profile."""
+
     title: str
     place_label: str
     target_label: str
@@ -88,9 +90,15 @@ def _draw(about: About, rows: pd.DataFrame, panel: Panel) -> None:
     axes.set_xlim(rows.start.min(), rows.end.max())
     if about.prefix is not None:
         prefix = panel.fit_name(about.prefix)
-        axes.xaxis.set_major_formatter(lambda at, _: f"{prefix}{at // 1000:.0f}+{at % 1000:03g}")
+        axes.xaxis.set_major_formatter(lambda at, _: prefix + chainage(at))
     if about.hazard:
         _draw_chance(about, answered, panel)
+
+
+def chainage(metres: float) -> str:
+    """Write a distance as kilometres and metres, such as 12+050.5."""
+    kilometres, rest = divmod(round(metres, 3), 1000)
+    return f"{kilometres:.0f}+{rest:07.3f}".rstrip("0").rstrip(".")
 
 
 def _draw_grades(about: About, rows: pd.DataFrame, panel: Panel) -> None:

@@ -29,6 +29,7 @@ from geoml_cli.report.panel import (
 from geoml_cli.report.results import ON_ROWS, RunResults
 from geoml_cli.runs.record import Role
 
+# The rays of a Taylor diagram, with one quadrant and with two.
 CORRELATIONS = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99)
 CORRELATIONS_OF_BOTH_SIGNS = (-0.9, -0.6, -0.3, 0, 0.3, 0.6, 0.8, 0.9, 0.99)
 # The axes reach this far beyond the outer arc, to hold its labels.
@@ -45,7 +46,7 @@ def position(actual: np.ndarray, predicted: np.ndarray) -> Point:
     return across, np.sqrt(max(predicted.var() - across**2, 0))
 
 
-def taylor_gallery(results: RunResults) -> Gallery:
+def _taylor(results: RunResults) -> Gallery:
     plots = []
     if results.test_rows["actual"].nunique() > 2:
         actual = results.test_rows["actual"].to_numpy()
@@ -57,7 +58,7 @@ def taylor_gallery(results: RunResults) -> Gallery:
         radii = ticker.MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, 1.08 * furthest)
         # A baseline lies just left of the origin, and does not need the second quadrant.
         both_signs = min(across for across, _ in points.values()) < -0.04 * radii[-1]
-        draw = partial(_draw, actual.std(), points, np.asarray(radii), both_signs)
+        draw = partial(_draw_taylor, actual.std(), points, np.asarray(radii), both_signs)
         label = results.label(results.data["target"], Message("figures.standard_deviation"))
         x, y, size = label, "" if both_signs else label, (5.4 if both_signs else 2.7, 2.7)
         title = Message("figures.on_test_rows", subject=Message("figures.taylor"))
@@ -72,7 +73,7 @@ def _arc(radius: float, end: float, centre: float = 0) -> np.ndarray:
     return np.column_stack([centre + radius * np.cos(angles), radius * np.sin(angles)])
 
 
-def _draw(
+def _draw_taylor(
     measured: float, points: dict[str, Point], radii: np.ndarray, both_signs: bool, panel: Panel
 ) -> None:
     axes, outer = panel.axes, radii[-1]
@@ -131,47 +132,35 @@ def galleries(results: RunResults) -> list[Gallery]:
     error, value = results.label(target, Message("figures.error")), results.label(target)
     row = results.row_label if names else Message("figures.row")
     size = SMALL if 0 < len(names) <= 24 else (WIDE[0], 1.05)
-    strip: dict[str, Any] = {
-        "x_label": row,
-        "size": size,
-        "least_width": room_for_names(len(names)),
-    }
+    least = room_for_names(len(names))
+    strip: dict[str, Any] = {"x_label": row, "size": size, "least_width": least}
     frames = {name: with_errors(frame) for name, frame in results.test_predictions.items()}
 
     def gallery(
         stem: str, title: str, caption: str, draw: Callable[[Any, Panel], None], **layout: Any
     ) -> Gallery:
-        heading = partial(Message, "figures.on_test_rows")
-        plots = [
-            Plot(
-                f"{stem} {name}",
-                heading(subject=label),
-                partial(draw, frame),
-                on_request=results.is_baseline(name),
-                **layout,
-            )
-            for label, (name, frame) in zip(results.model_labels, frames.items(), strict=True)
-        ]
-        return Gallery(Message(title), Message(caption, repeat=repeat), plots, stem)
+        plots = []
+        for name, frame in frames.items():
+            heading = Message("figures.on_test_rows", subject=results.labels.model(name))
+            plot = Plot(f"{stem} {name}", heading, partial(draw, frame), **layout)
+            plots.append(replace(plot, on_request=results.is_baseline(name)))
+        return Gallery.named(stem, plots, title, caption, repeat=repeat)
 
-    draw = partial(_draw_rows, names)
-    rows = gallery(
-        "rows", "figures.one_by_one", "figures.values_caption", draw, y_label=value, **strip
-    )
+    words, draw = ("figures.one_by_one", "figures.values_caption"), partial(_draw_rows, names)
+    by_row = [gallery("rows", *words, draw, y_label=value, **strip)]
+    words = "figures.errors", "figures.errors_caption"
     draw = partial(_draw_errors, names, "error")
-    errors = [
-        gallery("errors", "figures.errors", "figures.errors_caption", draw, y_label=error, **strip)
-    ]
+    by_row.append(gallery("errors", *words, draw, y_label=error, **strip))
     if results.test_rows["actual"].all():
         draw = partial(_draw_errors, names, "percent_error")
         words = "figures.relative_errors", "figures.relative_errors_caption"
         label = Message("figures.relative_error")
-        errors.append(gallery("relative errors", *words, draw, y_label=label, **strip))
+        by_row.append(gallery("relative errors", *words, draw, y_label=label, **strip))
     words, label = ("figures.spread", "figures.spread_caption"), Message("figures.rows")
     spread = gallery("error histogram", *words, _draw_spread, x_label=error, y_label=label)
     test, train = parity(results, "test"), parity(results, "train")
     both = side_by_side(train, test, "predicted", test.title)
-    return [both, test, train, taylor_gallery(results), rows, *errors, spread]
+    return [both, test, train, _taylor(results), *by_row, spread]
 
 
 def summary(results: RunResults) -> Gallery:
@@ -210,8 +199,7 @@ def parity(results: RunResults, role: Role) -> Gallery:
         stem = f"predicted {name}" if role == "test" else f"predicted train {name}"
         own_note, idle = note if role == "test" else "", results.is_baseline(name)
         plots.append(Plot(stem, title, draw, x, y, SQUARE, own_note, on_request=idle))
-    caption = Message("figures.parity_caption")
-    return Gallery(Message("figures.parity"), caption, plots, f"predicted {role}")
+    return Gallery.named(f"predicted {role}", plots, "figures.parity", "figures.parity_caption")
 
 
 def _scores(results: RunResults, model: str, role: Role) -> list[str]:

@@ -13,7 +13,7 @@ from geoml_cli.report.panel import LIST_WIDTH, Gallery, Panel, Plot, list_size, 
 from geoml_cli.report.results import RunResults
 from geoml_cli.runs.record import ModelRecord
 
-MOST_SITES = 40
+MOST_SITES = 25
 
 
 def galleries(results: RunResults) -> list[Gallery]:
@@ -23,12 +23,7 @@ def galleries(results: RunResults) -> list[Gallery]:
     split = results.metrics["split"]
     folds = [_folds(results)] if split["method"] == "kfold" or split["repeats"] > 1 else []
     return [
-        Gallery(
-            Message("figures.comparison"),
-            Message("figures.comparison_caption"),
-            compared,
-            "comparison",
-        ),
+        Gallery.named("comparison", compared, "figures.comparison", "figures.comparison_caption"),
         Gallery(Message("figures.folds"), Message("figures.folds_caption"), folds),
     ]
 

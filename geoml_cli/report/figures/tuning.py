@@ -1,4 +1,4 @@
-"""What the tuners saw: convergence, and scores against parameters and the size of a model."""
+"""Tuning: convergence, and scores against parameters, model size and training rows."""
 
 from functools import partial
 from typing import Any
@@ -23,11 +23,11 @@ def curve_galleries(results: RunResults) -> list[Gallery]:
         Plot(f"oob {name}", title(name), partial(draw_error, frame, "trees"), trees, error)
         for name, frame in results.model_frames("oob_curve", ["trees", "error"]).items()
     ]
-    inner = [_inner_curves(results, name) for name in results.model_frames("curves", ["error"])]
+    inner = [_inner_curves(results, name) for name in results.models_with("curves")]
     return [
         _learning(results),
-        Gallery(Message("figures.curves"), Message("figures.curves_caption"), inner, "curves"),
-        Gallery(Message("figures.oob"), Message("figures.oob_caption"), out_of_bag, "oob"),
+        Gallery.named("curves", inner, "figures.curves", "figures.curves_caption"),
+        Gallery.named("oob", out_of_bag, "figures.oob", "figures.oob_caption"),
     ]
 
 
@@ -38,8 +38,7 @@ def _learning(results: RunResults) -> Gallery:
         x, note = Message("figures.rows_fitted"), Message("figures.fold_bands")
         title = results.labels.model(name)
         plots.append(Plot(f"learning curve {name}", title, draw, x, label, note=note))
-    caption = Message("figures.learning_caption")
-    return Gallery(Message("figures.learning"), caption, plots, "learning curve")
+    return Gallery.named("learning curve", plots, "figures.learning", "figures.learning_caption")
 
 
 def _draw_learning(frame: Any, panel: Panel) -> None:
@@ -58,6 +57,7 @@ def _draw_learning(frame: Any, panel: Panel) -> None:
 
 
 def draw_error(frame: Any, size: str, panel: Panel, **style: Any) -> None:
+    """Draw the column `error` against the column `size`, which holds counts."""
     marker = "o" if len(frame) <= 25 else ""
     usual: Any = {"color": colours.BLUE, "marker": marker, "markersize": 3}
     panel.line(frame[size], frame["error"], **(usual | style))
@@ -98,9 +98,8 @@ class TuningHistory:
         self.sign = METRICS[self.summary["metric"]].sign
         self.label = results.metric_label(self.summary["metric"], "figures.inner_metric")
         if name := self.summary["class"]:
-            self.label = Message(
-                "figures.metric_of_class", metric=self.label, name=results.labels.grade(name)
-            )
+            grade = results.outcome(name)
+            self.label = Message("figures.metric_of_class", metric=self.label, name=grade)
         numbers, text = ["repeat", "score", "chosen"], list(self.space)
         if self.tie_break:
             numbers.append("tie_break")
@@ -143,16 +142,13 @@ def galleries(results: RunResults) -> list[Gallery]:
             bas.append(Plot(f"bas {name}", history.title, draw, x, history.label))
         if model.tune.method == "kcv":
             kcv += _kcv(history)
-    caption = partial(Message, scope=Message("figures.inner_scores"))
-    title = Message("figures.convergence")
+    gallery = partial(Gallery.named, scope=Message("figures.inner_scores"))
     convergence = [_convergence(label, histories) for label, histories in searches.items()]
     return [
-        Gallery(title, caption("figures.convergence_caption"), convergence, "convergence"),
-        Gallery(Message("figures.bas"), caption("figures.bas_caption"), bas, "bas"),
-        Gallery(
-            Message("figures.profiles"), caption("figures.profiles_caption"), profiles, "tuning"
-        ),
-        Gallery(Message("figures.kcv"), caption("figures.kcv_caption"), kcv, "kcv"),
+        gallery("convergence", convergence, "figures.convergence", "figures.convergence_caption"),
+        gallery("bas", bas, "figures.bas", "figures.bas_caption"),
+        gallery("tuning", profiles, "figures.profiles", "figures.profiles_caption"),
+        gallery("kcv", kcv, "figures.kcv", "figures.kcv_caption"),
     ]
 
 
