@@ -60,7 +60,7 @@ def sharpened(
     return np.split(((low + high) / 2)[places.ravel()], ends[:-1])
 
 
-def round_levels(values: np.ndarray, most: int = 8) -> list[float]:
+def round_levels(values: np.ndarray) -> list[float]:
     """Return round numbers strictly between the least and the greatest value."""
     # Imported here, since a run without a report saves its charts too.
     from matplotlib import rc_context, ticker
@@ -69,6 +69,6 @@ def round_levels(values: np.ndarray, most: int = 8) -> list[float]:
     if math.isclose(low, high):
         return []
     with rc_context({"axes.autolimit_mode": "data"}):
-        ticks = ticker.MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
+        ticks = ticker.MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high)
     levels = [float(f"{tick:.12g}") for tick in ticks]
     return [level for level in levels if low < level < high]

@@ -65,8 +65,8 @@ Row = list[list[str]]
 def latex_text(text: object) -> str:
     """Escape text so that pdfLaTeX prints it with no further package."""
     characters = unicodedata.normalize("NFC", printable(text))
-    # Chinese needs XeLaTeX in any case, so it keeps its own punctuation.
-    kept = "，：；（）" if re.search("[\u4e00-\u9fff]", characters) else ""
+    # Chinese needs XeLaTeX in any case, so it keeps its own commas and colons.
+    kept = "，：；" if re.search("[\u4e00-\u9fff]", characters) else ""
     escaped = "".join(each if each in kept else _character(each) for each in characters)
     return re.sub("-(?=-)", "-{}", escaped)
 
@@ -126,13 +126,13 @@ def latex(grid: TextTable, notes: Sequence[str] = (), may_turn: bool = False) ->
         names, *others = zip(grid.header, *grid.rows, strict=True)
         turned = _best_layout(TextTable(names, others))
         layout = turned if len(turned.parts) == 1 else layout
-    columns = [
-        _column(cells, at, layout.size) for at, cells in enumerate(zip(*layout.rows, strict=True))
-    ]
+    columns = zip(*layout.rows, strict=True)
+    set_columns = [_column(cells, at, layout.size) for at, cells in enumerate(columns)]
     tabulars = []
     for part in layout.parts:
-        header, *rows = ([columns[at][1][row] for at in part] for row in range(len(layout.rows)))
-        alignment = "".join(columns[at][0] for at in part)
+        alignments, cells = zip(*(set_columns[at] for at in part), strict=True)
+        header, *rows = map(list, zip(*cells, strict=True))
+        alignment = "".join(alignments)
         tabulars += [_tabular(alignment, header, page, layout.size, notes) for page in _pages(rows)]
     return "\\medskip\n".join(tabulars)
 
@@ -154,6 +154,7 @@ def _best_layout(grid: TextTable) -> TableLayout:
 
 
 def _layout(grid: TextTable, length: int, size: TypeSize) -> TableLayout:
+    """Wrap cells to `length` characters, and split the columns into parts that fit the page."""
     rows = [[_heading(grid, at, length) for at in range(len(grid.header))]]
     rows += [[_lines(cell, length) for cell in row] for row in grid.rows]
     gap = size.padding / 5
@@ -254,15 +255,11 @@ def _paddings(texts: Sequence[str], size: TypeSize) -> dict[str, list[tuple[str,
     padded: dict[str, list[tuple[str, str, str]]] = {text: [] for text in numbers}
     for at in range(max(map(len, numbers.values()), default=0)):
         parts = {text: found[at] for text, found in numbers.items() if at < len(found)}
-        sign, whole, tail = (
-            max((p[group] for p in parts.values()), key=len) for group in (1, 2, 3)
-        )
+        sign, whole, tail = (max((p[n] for p in parts.values()), key=len) for n in (1, 2, 3))
         for text, part in parts.items():
             before = sign[len(part[1]) :] + "0" * (len(whole) - len(part[2]))
-            after = tail[len(part[3]) :]
-            padded[text].append(
-                (before, part[0], after) if size.aligns_decimals else ("", part[0], "")
-            )
+            aligned = before, part[0], tail[len(part[3]) :]
+            padded[text].append(aligned if size.aligns_decimals else ("", part[0], ""))
     return padded
 
 
@@ -298,6 +295,7 @@ def _blank(text: str) -> str:
 
 
 def _pages(rows: list[Row]) -> Iterator[list[Row]]:
+    """Split rows into runs that each fit down a page."""
     page: list[Row] = []
     lines = 0
     for row in rows:

@@ -51,16 +51,12 @@ def methods(results: RunResults, sources: References) -> list[str]:
     preprocessing = _grouped_steps(_steps_by_model(results, sources))
     training = [*_data(results), *_split(results), *preprocessing]
     models = [sentence for name in results.models for sentence in _model(results, name, sources)]
-    decisions = {
-        results.labels.model(name): tuple(_decision(results, name)) for name in results.models
-    }
+    label = results.labels.model
+    decisions = {label(name): tuple(_decision(results, name)) for name in results.models}
     models += [Message("methods.defaults"), *_scaled_parameters(results)]
-    models += [*_median(results), *_grouped_steps(decisions)]
-    models += _monotone(results)
-    uncertainty, software = list(_uncertainty(results, sources)), [_software(results, sources)]
-    return [
-        closed_up(" ".join(sentences)) for sentences in (training, models, uncertainty, software)
-    ]
+    models += [*_median(results), *_grouped_steps(decisions), *_monotone(results)]
+    paragraphs = training, models, [*_uncertainty(results, sources)], [_software(results, sources)]
+    return [closed_up(" ".join(sentences)) for sentences in paragraphs]
 
 
 def _data(results: RunResults) -> Iterator[str]:
@@ -255,10 +251,8 @@ def _monotone(results: RunResults) -> Iterator[str]:
     if directions := results.run.config["data"].get("monotone"):
         column = results.labels.column
         subject = Message("methods.hazard") if results.classes else column(results.data["target"])
-        moves = [
-            Message(f"methods.moves_{way}", feature=column(name))
-            for name, way in directions.items()
-        ]
+        ways = directions.items()
+        moves = [Message(f"methods.moves_{way}", feature=column(name)) for name, way in ways]
         yield Message("methods.monotone", subject=subject, moves=moves)
     if held := [name for name in results.models if results.recipes[name]["monotone"]]:
         yield Message("methods.constrained", models=_model_labels(results, held))

@@ -82,15 +82,14 @@ def page(
         first_repeat=results.first_repeat,
         regression=not results.classes,
         undefined=_undefined(results),
-        auc_note=_auc_note(results),
+        folds_without_auc=results.folds_without_auc,
     )
 
 
 def _with_code(sentence: str) -> Markup:
     """Escape a sentence, and set what stands between backticks as code."""
-    return Markup(
-        re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(closed_up(printable(sentence)))))
-    )
+    escaped = str(escape(closed_up(printable(sentence))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _printable(value: Any) -> Any:
@@ -108,14 +107,6 @@ def _undefined(results: RunResults) -> dict[str, dict[str, None]]:
                 name = Message("report.interval") if part == "intervals" else metric_name(metric)
                 metrics.setdefault(reason, {})[name] = None
     return metrics
-
-
-def _auc_note(results: RunResults) -> str:
-    """Say that the AUC rests on few folds, if it does."""
-    if not results.folds_without_auc:
-        return ""
-    count, folds = results.folds_without_auc
-    return Message("report.auc_of_few_folds", count=count, folds=folds)
 
 
 def _gains_caption(results: RunResults) -> str:

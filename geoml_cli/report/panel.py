@@ -165,8 +165,8 @@ class Panel:
         if label:
             self.add_to_legend(Line2D([], [], **style), label)
 
-    def diagonal(self, low: float = 0, high: float = 1) -> None:
-        self.line([low, high], [low, high], color=colours.PALE, linewidth=0.8, zorder=1)
+    def diagonal(self) -> None:
+        self.line([0, 1], [0, 1], color=colours.PALE, linewidth=0.8, zorder=1)
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
         """Draw small text within the axes, centred on a point."""

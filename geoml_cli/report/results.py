@@ -153,16 +153,13 @@ class RunResults:
         values, declared = self.models[name]["params"], self.declaration(name)
         # A parameter that the model's type does not declare is taken to have an effect.
         idle = [k for k in values if k in declared.params and not declared.has_effect(k, values)]
-        return {
-            key: value for key, value in values.items() if value is not None and key not in idle
-        }
+        return {k: value for k, value in values.items() if value is not None and k not in idle}
 
     def scaled_params(self, name: str) -> list[str]:
         """List a model's parameters that apply to the scaled target. Zero is zero on any scale."""
         values, space = self.final_params(name), getattr(self.config.models[name].tune, "space", {})
-        return [
-            key for key in on_scaled_target(self.config, name) if values.get(key) or key in space
-        ]
+        scaled = on_scaled_target(self.config, name)
+        return [key for key in scaled if values.get(key) or key in space]
 
     def setting(self, key: str, value: Any, mark: str = "") -> str:
         """Return a parameter's name, followed by any footnote mark and its value."""
@@ -200,7 +197,8 @@ class RunResults:
         """Every model's predictions, in every role and repeat. Classes become indices."""
         outcomes, scores = ["actual", "predicted"], [f"score_{name}" for name in self.classes]
         numbers, text = (scores, outcomes) if self.classes else (outcomes, [])
-        frame = self.frame("predictions.csv", ["repeat", "row", *numbers], ["model", "role", *text])
+        numbers = ["repeat", "fold", "row", *numbers]
+        frame = self.frame("predictions.csv", numbers, ["model", "role", *text])
         with self.run.reading("predictions.csv"):
             return frame.assign(**{name: frame[name].map(self.classes.index) for name in text})
 
@@ -214,8 +212,7 @@ class RunResults:
     @cached_property
     def tested_counts(self) -> list[int]:
         """The number of rows of each class that were tested at least once."""
-        frame = self.all_predictions
-        tested = frame[frame["role"] == "test"].drop_duplicates("row")
+        tested = self.all_predictions.query("role == 'test'").drop_duplicates("row")
         return np.bincount(tested["actual"], minlength=len(self.classes)).tolist()
 
     @cached_property
@@ -223,8 +220,8 @@ class RunResults:
         """The test folds of only one class and all test folds, if the first are over half."""
         if not self.classes or not self.run.auc_within_folds:
             return None
-        rows = self.frame("predictions.csv", ["repeat", "fold"], ["role", "actual"])
-        classes = rows[rows["role"] == "test"].groupby(["repeat", "fold"])["actual"].nunique()
+        tested = self.all_predictions.query("role == 'test'")
+        classes = tested.groupby(["repeat", "fold"])["actual"].nunique()
         count = int((classes == 1).sum())
         return (count, len(classes)) if len(classes) / 2 < count < len(classes) else None
 

@@ -16,6 +16,8 @@ from geoml_cli.text import listing
 
 # A point is near the cases if a training row lies within this share of the axes' lengths.
 NEAR = 0.1
+# Lists of lines by name. Each line is an array of points.
+Lines = dict[str, list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class ChartFiles:
     distance: np.ndarray
     # One grid of predicted values, or a grid of scores for each class.
     surface: np.ndarray
-    boundaries: dict[str, list[np.ndarray]]
-    zones: dict[str, list[np.ndarray]]
+    boundaries: Lines
+    zones: Lines
     # The lines of each chosen level, by bound. Those of a chance stand under "".
-    chosen: dict[float, dict[str, list[np.ndarray]]]
+    chosen: dict[float, Lines]
     # The grids of a value's `lower` and `upper` bounds, if levels were chosen.
     bounds: dict[str, np.ndarray]
 
@@ -54,6 +56,7 @@ class ChartFiles:
 
 
 def read_chart(files: Folder, classes: int) -> ChartFiles:
+    """Read a chart's folder, given the run's number of classes, which is 0 for values."""
     with files.reading("chart.json"):
         about: ChartRecord = files.json("chart.json")
         axes = 2 if about["y"] else 1
@@ -67,11 +70,9 @@ def read_chart(files: Folder, classes: int) -> ChartFiles:
         grades = frame.iloc[:, axes].to_numpy().reshape(shape)
         ends = frame.iloc[:, axes + 2 + classes :].items()
         bounds = {str(name): column.to_numpy(float).reshape(shape) for name, column in ends}
-    boundaries: dict[str, list[np.ndarray]] = {}
-    zones: dict[str, list[np.ndarray]] = {}
-    chosen: dict[float, dict[str, list[np.ndarray]]] = {
-        level: {} for level in about["chosen_levels"]
-    }
+    boundaries: Lines = {}
+    zones: Lines = {}
+    chosen: dict[float, Lines] = {level: {} for level in about["chosen_levels"]}
     for name, kind, line in _outlines(files, "boundaries.csv", axes):
         if classes and not kind:
             boundaries.setdefault(name, []).append(line)

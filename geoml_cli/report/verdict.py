@@ -253,8 +253,7 @@ class Verdict:
 
     def _worst_site(self) -> Iterator[str]:
         """Name the site with the most misses, of those where coverage clearly fell short."""
-        sites = self.results.short_sites.items()
-        if short := {name: site for name, site in sites if site["rows"] >= text.SITE_ROWS}:
+        if short := self.results.short_sites:
             site = max(short, key=lambda name: short[name]["rows"] * (1 - short[name]["coverage"]))
             yield Message("verdict.worst_site", site=site, **short[site])
 

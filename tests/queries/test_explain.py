@@ -83,7 +83,7 @@ def test_categories_and_gaps_are_explained_and_have_no_colour(study, monkeypatch
     frame.loc[:3, "a"] = np.nan
     run = study(frame, {"line": "linear"}, {"categorical": ["rock"]}, preprocess={"impute": "mean"})
     drawn = []
-    monkeypatch.setattr(explanations, "draw_swarms", lambda _, values, __: drawn.append(values))
+    monkeypatch.setattr(explanations, "_draw_swarms", lambda _, values, __: drawn.append(values))
     found = run.explain(frame, figure=tmp_path / "all.svg")
     np.testing.assert_allclose(found.base + found.filter(like="shap_").sum(axis=1), found.output)
     assert drawn[0].isna().sum().to_dict() == {"rock": 40, "a": 4, "b": 0, "c": 0}

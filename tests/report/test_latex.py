@@ -52,10 +52,7 @@ def test_symbols_keep_their_meaning():
     text = latex(TextTable(["σ₁ ≥ 1½", "kg/m³"], [["Ⅳ", "20℃"]]))
     assert r"$\sigma$\textsubscript{1} $\geq$ 1 1/2 & kg/m\textsuperscript{3}" in text
     assert r"IV & 20$^\circ$C" in text
-    assert (latex_text("（５～６）")[0], latex_text("场地：强度（MPa）")) == (
-        "(",
-        "场地：强度（MPa）",
-    )
+    assert list(map(latex_text, ["５：６", "场地：强度"])) == ["5:6", "场地：强度"]
 
 
 def test_each_part_names_its_rows_and_keeps_errors_with_their_model():

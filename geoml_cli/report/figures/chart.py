@@ -70,7 +70,7 @@ def plot(results: RunResults, files: Folder, name: str) -> Plot:
     chart = read_chart(files, len(results.classes))
     with files.reading("chart.json"):
         model, target = chart.about["model"], results.label(results.data["target"])
-        labels = [results.label(chart.axes[side]["feature"]) for side in chart.sides]
+        labels = [results.label(axis["feature"]) for axis in chart.axes.values()]
         note = " ".join(conditions(results, chart))
         caption = " ".join([*how_to_read(results, chart), *remarks(results, chart)])
     if len(labels) == 1:
@@ -83,13 +83,11 @@ def plot(results: RunResults, files: Folder, name: str) -> Plot:
 
 
 def _draw(results: RunResults, chart: ChartFiles, fitted: np.ndarray, panel: Panel) -> None:
-    for side in chart.sides:
-        axis = chart.axes[side]
+    for side, axis in chart.axes.items():
         if axis["log"]:
             panel.log_axis(side, axis["low"], axis["high"])
         panel.axes.set(**{f"{side}lim": (axis["low"], axis["high"])})
-    features = [chart.axes[side]["feature"] for side in chart.sides]
-    cases = np.column_stack([results.table.columns[name] for name in features])
+    cases = np.column_stack([results.table.columns[a["feature"]] for a in chart.axes.values()])
     if chart.sides == "x":
         _draw_curves(results, chart, cases[:, 0], fitted, panel)
     elif results.classes:
@@ -136,9 +134,8 @@ def _draw_curves(
     for name, colour in zip(classes, results.class_colours, strict=True):
         # Each node's colour reaches halfway to the next.
         zone = {"fc": colours.tint(colour, ZONE_STRENGTH), "lw": 0, "step": "mid"}
-        axes.fill_between(
-            chart.x, 0, chart.grades == name, transform=axes.get_xaxis_transform(), **zone
-        )
+        inside = chart.grades == name
+        axes.fill_between(chart.x, 0, inside, transform=axes.get_xaxis_transform(), **zone)
     if not results.models[chart.about["model"]]["probabilities"]:
         _draw_cases(results, np.column_stack([x, y]), fitted, panel)
         panel.set_y_names(results.class_labels)

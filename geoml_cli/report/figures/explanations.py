@@ -32,7 +32,7 @@ MOST_CONTRIBUTIONS, MOST_FEATURES, MOST_IN_SUMMARY, MOST_CURVES = 20, 25, 15, 9
 SHADES = LinearSegmentedColormap.from_list("values", ["#56b4e9", "#7b4fc0", "#8f1030"])
 
 
-def _plot(
+def _contribution_plot(
     model: str, subject: str, unit: str, lines: int, draw: Callable[[Panel], None], note: str
 ) -> Plot:
     label = with_unit(Message("explain.axis", subject=subject), unit)
@@ -62,7 +62,7 @@ def of_row(
         panel.axes.margins(x=0.3)
         panel.set_y_names([settings[at] for at in order])
 
-    return _plot(model, subject, unit, len(order), draw, note)
+    return _contribution_plot(model, subject, unit, len(order), draw, note)
 
 
 def of_rows(
@@ -73,7 +73,7 @@ def of_rows(
     shown = [names[at] for at in order]
     shap, features = (pd.DataFrame(each[:, order], columns=shown) for each in (values, X))
     draw = partial(_draw_swarms, shap, features)
-    return _plot(model, subject, unit, len(order), draw, Message("explain.dots"))
+    return _contribution_plot(model, subject, unit, len(order), draw, Message("explain.dots"))
 
 
 def _draw_swarms(shap: pd.DataFrame, values: pd.DataFrame, panel: Panel) -> None:

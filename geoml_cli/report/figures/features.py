@@ -36,9 +36,8 @@ def galleries(results: RunResults) -> list[Gallery]:
     subset = Message("figures.some_features", shown=len(shown), total=len(table.features))
     scope = Message("figures.all_rows", subset=subset if len(shown) < len(table.features) else "")
     if table.classes:
-        caption = Message("figures.boxes_caption", scope=scope)
         boxes = [_box(results, name) for name in numeric]
-        first = Gallery(Message("figures.boxes"), caption, boxes, "box")
+        first = Gallery.named("box", boxes, "figures.boxes", "figures.boxes_caption", scope=scope)
     else:
         scatters = [_scatter(results, name) for name in numeric]
         first = Gallery(Message("figures.scatter"), scope, scatters, "scatter")
@@ -67,9 +66,8 @@ def _box(results: RunResults, name: str) -> Plot:
     size = max(SMALL[0], 0.16 * len(table.classes)), SMALL[1]
     draw, column = partial(_draw_boxes, results, name), results.labels.column
     label, least = results.label(name), room_for_names(len(table.classes))
-    return Plot(
-        f"box {name}", column(name), draw, column(table.target), label, size, least_width=least
-    )
+    title, x = column(name), column(table.target)
+    return Plot(f"box {name}", title, draw, x, label, size, least_width=least)
 
 
 def _draw_boxes(results: RunResults, name: str, panel: Panel) -> None:

@@ -58,9 +58,8 @@ def _blocks(axes: Any, rows: pd.DataFrame, low: Any, high: Any, **style: Any) ->
     breaks = np.full(len(rows), np.nan)
     x = np.column_stack([rows.start, rows.end, breaks]).ravel()
     low, high = (np.repeat(np.broadcast_to(ends, len(rows)), 3) for ends in (low, high))
-    axes.fill_between(
-        x, low, high, lw=0.2, ec="face", rasterized=len(rows) > MOST_VECTOR_POINTS, **style
-    )
+    crowded = len(rows) > MOST_VECTOR_POINTS
+    axes.fill_between(x, low, high, lw=0.2, ec="face", rasterized=crowded, **style)
 
 
 def _draw(about: About, rows: pd.DataFrame, panel: Panel) -> None:
@@ -72,9 +71,8 @@ def _draw(about: About, rows: pd.DataFrame, panel: Panel) -> None:
         _blocks(axes, answered, answered.lower, answered.upper, fc=band)
         line = axes.hlines(answered.predicted, answered.start, answered.end, colours.BLUE, lw=1.6)
         panel.add_to_legend(line, Message("profile.predicted"))
-        panel.add_to_legend(
-            Patch(fc=band), Message("profile.interval", confidence=about.confidence)
-        )
+        interval = Message("profile.interval", confidence=about.confidence)
+        panel.add_to_legend(Patch(fc=band), interval)
     for marked, marker, height, label in (
         (answered[answered.outside], "^", 0.02, Message("profile.outside")),
         (answered[answered.blank], "s", 0.06, Message("profile.blank")),
@@ -83,9 +81,8 @@ def _draw(about: About, rows: pd.DataFrame, panel: Panel) -> None:
         if len(marked):
             middles = (marked.start + marked.end) / 2
             style: Any = {"marker": marker, "color": colours.INK, "markersize": 5}
-            panel.dots(
-                middles, np.full(len(marked), height), transform=axes.get_xaxis_transform(), **style
-            )
+            heights = np.full(len(marked), height)
+            panel.dots(middles, heights, transform=axes.get_xaxis_transform(), **style)
             panel.dots([], [], label, **style)
     axes.set_xlim(rows.start.min(), rows.end.max())
     if about.prefix is not None:

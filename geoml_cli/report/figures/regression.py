@@ -203,7 +203,7 @@ def parity(results: RunResults, role: Role) -> Gallery:
 
 
 def _scores(results: RunResults, model: str, role: Role) -> list[str]:
-    """Word a model's scores, with the same numbers as in the table of results."""
+    """Word a model's R² and RMSE, with the same numbers as in the file tables/results."""
     scores = results.models[model][role]
     units = {"r2": "", "rmse": results.unit(results.data["target"])}
     return [
