@@ -27,10 +27,14 @@ def curve(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndar
     return thresholds[keep], false[keep] / false[-1], true[keep] / true[-1]
 
 
-def _areas(
+def _area(
     positive: np.ndarray, scores: np.ndarray, folds: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Return the AUC of each fold, of shape (rows of `weights`, folds). A tie counts half."""
+    """Return the AUC for each row of `weights`.
+
+    It is the share of the pairs of a positive and a negative row, both from one fold, in which the
+    positive one scores higher. A tie counts half.
+    """
     order = np.lexsort((scores, folds))
     folds, scores, weights = folds[order], scores[order], weights[:, order]
     starts_fold = np.append(True, folds[1:] != folds[:-1])
@@ -44,7 +48,7 @@ def _areas(
     )
     # The running sum also counted the negative rows of all earlier folds.
     wins -= fold_positives * (np.cumsum(fold_negatives, axis=1) - fold_negatives)
-    return ratio(wins, fold_positives * fold_negatives)
+    return ratio(wins.sum(axis=1), (fold_positives * fold_negatives).sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -138,8 +142,8 @@ def auc(outcomes: Outcomes) -> np.ndarray:
     weights = np.ones((1, len(actual))) if outcomes.weights is None else outcomes.weights
     by_class = []
     for grade, stacked in enumerate(np.moveaxis(outcomes.class_scores, -1, 0)):
-        areas = [_areas(actual == grade, scores, folds, weights) for scores in stacked]
-        by_class.append(mean_of_defined(np.concatenate(areas)))
+        areas = [_area(actual == grade, scores, folds, weights) for scores in stacked]
+        by_class.append(np.concatenate(areas))
     return np.column_stack(by_class)
 
 

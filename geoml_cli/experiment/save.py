@@ -92,7 +92,7 @@ def _save_model(folder: Path, run: ModelRun, tune: Any) -> None:
         outcomes = run.by_role
         _save_confusion(folder / "confusion_matrix.csv", table, outcomes["test"])
         _save_confusion(folder / "confusion_matrix_train.csv", table, outcomes["train"])
-        header = ["role", "repeat", "class", "threshold", "fpr", "tpr", "fold"]
+        header = ["role", "repeat", "class", "threshold", "fpr", "tpr", "fold", "pairs"]
         write_csv(folder / "roc.csv", header, _roc(table, outcomes))
     else:
         sheets["errors"] = list(_errors(run))
@@ -140,9 +140,9 @@ def _roc(table: Table, by_role: dict[str, list[Outcomes]]) -> Iterator[list]:
             for fold, rows in enumerate(outcomes.rows_by_fold, 1):
                 for grade, name in enumerate(table.classes):
                     positive = outcomes.actual[rows] == grade
-                    if positive.any() and not positive.all():
+                    if pairs := int(positive.sum() * (~positive).sum()):
                         scores = outcomes.class_scores[0, rows, grade]
-                        yield [role, repeat, name, *curve(positive, scores), fold]
+                        yield [role, repeat, name, *curve(positive, scores), fold, pairs]
 
 
 def _errors(run: ModelRun) -> Iterator[ResultTable]:

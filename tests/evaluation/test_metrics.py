@@ -12,6 +12,12 @@ from tests.support import GRADES, graded, measured, metrics, predictions, read
 KFOLD = {"method": "kfold", "folds": 3, "repeats": 2}
 
 
+def auc_within_folds(rows, name):
+    folds = [(fold.actual == name, fold[f"score_{name}"]) for _, fold in rows.groupby("fold")]
+    pairs = [positive.sum() * (~positive).sum() for positive, _ in folds]
+    return np.average([sk.roc_auc_score(*fold) for fold in folds], weights=pairs)
+
+
 def class_metrics(rows, classes):
     actual, predicted = (rows[side].map(classes.index) for side in ("actual", "predicted"))
     scores = rows[[f"score_{name}" for name in classes]].to_numpy()
@@ -20,13 +26,7 @@ def class_metrics(rows, classes):
         "accuracy": sk.accuracy_score(actual, predicted),
         "balanced_accuracy": sk.balanced_accuracy_score(actual, predicted),
         **dict(zip(("precision_macro", "recall_macro", "f1_macro"), macro, strict=False)),
-        "auc_macro": np.mean(
-            [
-                sk.roc_auc_score(fold.actual == name, fold[f"score_{name}"])
-                for _, fold in rows.groupby("fold")
-                for name in classes
-            ]
-        ),
+        "auc_macro": np.mean([auc_within_folds(rows, name) for name in classes]),
         "under_predicted": np.mean(predicted < actual),
         **({"within_one_grade": np.mean(abs(predicted - actual) <= 1)} if len(classes) > 2 else {}),
         "mcc": sk.matthews_corrcoef(actual, predicted),

@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.support import graded, measured, metrics, predictions, rare_hazard
+from geoml_cli.report.figures.classification import _curves_by_class
+from tests.support import graded, measured, metrics, predictions, rare_hazard, read
 
 KFOLD = {"method": "kfold", "folds": 5, "repeats": 1}
 BURST = {"classes": ["calm", "burst"]}
@@ -55,9 +57,22 @@ def test_auc_is_taken_within_folds(run_study):
     frame = graded(60, classes=["no", "yes"])
     run = run_study(frame, LINEAR | {"baseline": {"type": "baseline"}}, split=TEN_FOLDS)
     scored, folds = metrics(run)["models"], predictions(run, "m", "test").groupby("fold")
-    expected = np.mean([roc_auc_score(rows.actual, rows.score_yes) for _, rows in folds])
+    areas = [roc_auc_score(rows.actual, rows.score_yes) for _, rows in folds]
+    expected = np.average(areas, weights=[rows.actual.value_counts().prod() for _, rows in folds])
     assert scored["m"]["test"]["auc_macro"] == pytest.approx(expected)
     assert scored["baseline"]["test"]["auc_macro"] == 0.5
+
+
+def test_a_tiny_site_does_not_decide_the_auc_or_its_curve(run_study):
+    # Two sites of 40 cases follow the rule, and one of two cases contradicts it.
+    a = np.r_[np.linspace(-2, 2, 40), np.linspace(-2.1, 2.1, 40), -1.01, 1.01]
+    frame = pd.DataFrame({"a": a, "site": np.repeat(["p", "q", "r"], [40, 40, 2])})
+    frame["y"] = np.where((a > 0) != (frame.site == "r"), "yes", "no")
+    data = {"features": ["a"], "group": "site", "classes": ["no", "yes"]}
+    run = run_study(frame, LINEAR, data, split={"method": "loo"})
+    assert metrics(run)["models"]["m"]["test"]["auc_macro"] == pytest.approx(800 / 801)
+    curve = _curves_by_class(read(run, "models/m/roc.csv"), "test")["yes"]
+    assert np.trapezoid(curve[1], curve[0]) == pytest.approx(800 / 801, abs=1e-3)
 
 
 def test_leaving_one_row_out_gives_no_auc(run_study):

@@ -172,22 +172,25 @@ def roc_galleries(results: RunResults) -> dict[str, Gallery]:
     return found
 
 
-def mean_curve(curves: list[Curve]) -> Curve:
+def mean_curve(curves: list[Curve], weights: list[float] | None = None) -> Curve:
     """Average the true-positive rates at each false-positive rate. One short curve stays exact."""
     if len(curves) == 1 and len(curves[0][0]) <= ROC_POINTS:
         return curves[0]
     rates = np.linspace(0, 1, ROC_POINTS)
-    heights = np.mean([np.interp(rates, *curve) for curve in curves], axis=0)
+    heights = np.average([np.interp(rates, *curve) for curve in curves], axis=0, weights=weights)
     return np.append(0, rates), np.append(0, heights)
 
 
 def _curves_by_class(frame: Any, role: Role) -> dict[str, Curve]:
     # Each fold's curve starts at the origin.
     frame = frame.assign(curve=(frame["fpr"] + frame["tpr"] == 0).cumsum())
-    return {
-        name: mean_curve([(r["fpr"].values, r["tpr"].values) for _, r in rows.groupby("curve")])
-        for name, rows in frame[frame["role"] == role].groupby("class")
-    }
+    by_class = {}
+    for name, rows in frame[frame["role"] == role].groupby("class"):
+        folds = [fold for _, fold in rows.groupby("curve")]
+        # In a run without this column, every fold counts the same in the AUC too.
+        weights = [fold["pairs"].iloc[0] for fold in folds] if "pairs" in frame else None
+        by_class[name] = mean_curve([(f["fpr"].values, f["tpr"].values) for f in folds], weights)
+    return by_class
 
 
 def _roc_plots(results: RunResults, role: Role, curves: dict[str, dict[str, Curve]]) -> list[Plot]:
