@@ -6,6 +6,7 @@ from geoml_cli.config.preprocess_schema import PreprocessConfig
 from geoml_cli.fitting.preprocessor import Preprocessor
 from geoml_cli.messages import Message
 from geoml_cli.models.estimators.neighbours import nearest
+from geoml_cli.models.scaling import LogScaler
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.runs.design_record import PastCase
 from geoml_cli.runs.stored_table import as_labels
@@ -14,9 +15,14 @@ from geoml_cli.text import named_outcome
 
 def nearest_cases(model: StoredModel, X: np.ndarray, count: int, among: np.ndarray) -> np.ndarray:
     """Return the `count` nearest cases to each row, as indices into the positions `among`."""
-    scale = Preprocessor.of(model.table, PreprocessConfig(impute="median"), model.used_features)
-    cases = scale.fit_transform(model.table.X[among])
-    return nearest(cases, scale.transform(X), min(count, len(among)))[1]
+    steps = PreprocessConfig(impute="median", scale="none")
+    preprocess = Preprocessor.of(model.table, steps, model.used_features)
+    cases = preprocess.fit_transform(model.table.X[among])
+    # Without logarithms, a Q of 0.01 and one of 1 would look alike in a table that reaches 100.
+    logs = LogScaler(cases)
+    cases, rows = logs(cases), logs(preprocess.transform(X))
+    ranges = np.where(np.ptp(cases, axis=0) > 0, np.ptp(cases, axis=0), 1)
+    return nearest(cases / ranges, rows / ranges, min(count, len(among)))[1]
 
 
 def case_record(model: StoredModel, position: int) -> PastCase:

@@ -87,3 +87,13 @@ def test_categories_and_gaps_are_explained_and_have_no_colour(study, monkeypatch
     found = run.explain(frame, figure=tmp_path / "all.svg")
     np.testing.assert_allclose(found.base + found.filter(like="shap_").sum(axis=1), found.output)
     assert drawn[0].isna().sum().to_dict() == {"rock": 40, "a": 4, "b": 0, "c": 0}
+
+
+def test_nearest_cases_are_alike_in_order_of_magnitude(study):
+    # Each Q comes with its own depth, and the depth asked is that of the case with Q = 1.
+    quality = np.geomspace(0.001, 100, 21)
+    frame = pd.DataFrame({"Q": quality, "depth": np.arange(21) * 8 % 21, "y": np.log(quality)})
+    run = study(frame, {"m": "linear"})
+    asked = {"Q": 0.01, "depth": frame.depth[12]}
+    nearest = run.predict(asked, nearest=1, extrapolate=True).nearest_cases[0]
+    assert nearest.startswith("row 5 ")
