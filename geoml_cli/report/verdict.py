@@ -271,11 +271,11 @@ class Verdict:
         elif not self.results.classes:
             yield Message("verdict.use_interval")
             yield Message("verdict.how_interval")
-        elif (sets["all_classes"] or 0) > 0.5 and self.model["probabilities"]:
+        elif self.model["probabilities"]:
             # The chances then reflect which cases were compiled.
             is_compiled = self._has_finding("one_outcome_sites")
             yield Message("verdict.rank_by_chances" if is_compiled else "verdict.use_chances")
-            yield Message("verdict.how_chances", share=percent(sets["all_classes"] or 0))
+            yield Message("verdict.how_chances")
         else:
             ordered = self.results.data["ordered"]
             yield Message("verdict.use_worst_grade" if ordered else "verdict.use_set")

@@ -86,7 +86,8 @@ def test_grades_are_judged_by_the_hazard_the_gates_and_the_coverage(run_study):
     blind = changed(lambda _, model: model["test"]["per_class"]["burst"].update(recall=0.3))
     assert {"is_misses_hazard", "find_more"} <= blind
     assert {"is_too_narrow", "widen"} <= changed(lambda _, m: m["sets"].update(coverage=0.6))
-    assert "use_chances" in changed(lambda _, model: model["sets"].update(all_classes=0.8))
+    assert "use_chances" in said(sound) and "use_worst_grade" not in said(sound)
+    assert "use_worst_grade" in changed(lambda _, model: model.update(probabilities=False))
     assert {"is_no_bounds", "rerun"} <= changed(lambda _, model: model.update(sets=None))
     assert "is_gate_missed" in changed(lambda run, _: run["gates"].append({"passed": False}))
     marginal = changed(lambda run, _: run["comparison"]["pairs"][0].update(within_noise=True))
