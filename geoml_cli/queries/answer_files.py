@@ -58,6 +58,10 @@ def write_design_table(
 ) -> None:
     """Write the `design_columns` as CSV."""
     header, columns = design_columns(problem, rows, designs)
+    for at, name in enumerate(header):
+        # A terminal would round a float to the nearest, which can take a limit past what is safe.
+        if name in problem.ranges or name.startswith(("objective", "resampled_")):
+            columns[at] = [Numeral(x) if isinstance(x, float) else x for x in columns[at]]
     write_rows(stream, header, [columns])
 
 

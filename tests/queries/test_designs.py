@@ -233,3 +233,11 @@ def test_a_question_that_cannot_be_answered_is_refused_before_training(
 )
 def test_a_limit_is_rounded_towards_safety(arguments, text):
     assert rounded_safely(*arguments) == text
+
+
+def test_a_terminal_does_not_round_a_table_of_limits(run):
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    designs = run.solve("Q", table=pd.DataFrame({"R": [190, 200]}), stream=screen, **ASKED)
+    table = pd.read_csv(io.StringIO(screen.getvalue()))
+    assert table.Q.tolist() == table.objective.tolist() == [d["objective"] for d in designs]

@@ -1,9 +1,11 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from geoml_cli.report.figures.chart import _mark_crossings
 from tests.support import contents, graded, read
 
 GRADES = ["low", "mid", "high"]
@@ -140,3 +142,12 @@ def test_chart_refuses_bad_options_and_other_peoples_files(geoml, run_study, fra
         result = geoml("chart", run, "--x", "a", "--y", "b", *options)
         assert (result.code, message in result.err) == (2, True), result.err
     assert (tmp_path / "grid.csv").read_text(encoding="utf-8") == "mine"
+
+
+def test_a_limit_beyond_a_dip_is_rounded_towards_safety():
+    # The bound is below 5 until x = 8.28, but only by a dip until x = 2.22.
+    x, lines = np.linspace(0, 10, 51), [np.array([[2.22]]), np.array([[8.28]])]
+    bounds, chosen = {"upper": x - 3.28}, {5: {"upper": lines}}
+    chart, panel = Mock(x=x, bounds=bounds, surface=[x], chosen=chosen), Mock()
+    _mark_crossings(Mock(classes=()), chart, 5, "upper", panel)
+    assert [call.args[0] for call in panel.axes.annotate.call_args_list] == ["2.3", "8.2"]

@@ -201,8 +201,10 @@ def _mark_crossings(
         # The three crossings of a value can lie close together.
         offset = {"upper": (-5, 14), "lower": (5, -12)}.get(bound, (5, 5))
         heights = chart.bounds.get(bound, chart.surface[0])
-        start = _hazard_chance(results, chart)[0] if results.classes else heights[0]
-        is_safe_before = start > level if bound == "lower" else start <= level
+        heights = _hazard_chance(results, chart) if results.classes else heights
+        # Count from the least safe node, since one that looks safe may lie in a dip.
+        worst = chart.x[heights.argmin() if bound == "lower" else heights.argmax()]
+        is_safe_before = sum(x < worst for x in crossings) % 2 == 1
         for x in crossings:
             step = float(np.interp(x, chart.x, np.gradient(chart.x)))
             limit = rounded_safely(x, is_safe_before, 10 * step)
@@ -298,7 +300,9 @@ def _draw_values(results: RunResults, chart: ChartFiles, cases: np.ndarray, pane
         for label in axes.clabel(lines, fmt="%g", fontsize=7, inline=False, zorder=5):
             label.set_bbox({"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.6})
     crowded, size = len(cases) > MOST_VECTOR_POINTS, 18 if len(cases) < 200 else 8
-    style = {"s": 3, "lw": 0, "rasterized": True} if crowded else {"s": size, "lw": 0.3, "ec": "k"}
+    # A case that fits the model has the colour of its ground, so only its edge shows it.
+    edge = 0.3 * min(1, MOST_VECTOR_POINTS / len(cases))
+    style = {"s": 5 if crowded else size, "lw": edge, "ec": "k", "rasterized": crowded}
     dots = axes.scatter(*cases.T, c=measured, zorder=1.5 if crowded else 4, **shading, **style)
     panel.colour_bar(dots, results.label(results.table.target), 48)
     ring = Line2D([], [], ls="", marker="o", ms=4, mew=0.5, mfc=colours.PALE, mec="k")
