@@ -196,10 +196,16 @@ class Gathering:
             key = line.table, identity(line.protocol), line.test_sets
             found.setdefault(key, []).append(line)
         groups = [Group(_in_order(lines)) for lines in found.values()]
+        told_of_targets = False
         for at, group in enumerate(groups[1:], 1):
             # The warning sets a group against the earlier one that is most like it.
             other = max(groups[:at], key=partial(_likeness, group))
             reason = self._reason(group.lines[0], other.lines[0])
+            # Each group's heading names its target, so one warning of that kind is enough.
+            if getattr(reason, "code", "") == "compare.other_target":
+                if told_of_targets:
+                    continue
+                told_of_targets = True
             own = {"group": at + 1, "runs": _names(group.runs), "reason": reason}
             theirs = {"other": groups.index(other) + 1, "other_runs": _names(other.runs)}
             self.warnings.append(Message("compare.not_ranked_together", **own, **theirs))

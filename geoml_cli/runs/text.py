@@ -348,7 +348,8 @@ def missed_hazards(metrics: MetricsRecord, name: str, ordered: bool) -> list[str
 
 
 def _coverage(name: str, sets: "Coverage") -> Message:
-    parts = [f"{grade}: {share:.0%}" for grade, share in sets["per_class"].items()]
+    by_class = sets["per_class"].items()
+    parts = [Message("results.of_class", grade=grade, share=share) for grade, share in by_class]
     if sites := {site: at for site, at in sets["per_site"].items() if at["rows"] >= SITE_ROWS}:
         worst = min(sites, key=lambda site: sites[site]["coverage"])
         parts.append(Message("results.worst_site", site=worst, least=SITE_ROWS, **sites[worst]))

@@ -127,3 +127,10 @@ def test_an_edited_run_is_refused(swept, tmp_path, file):
     path.write_text(path.read_text("utf-8").replace("2", "3"), "utf-8")
     with refused("runs.edited", file):
         geoml.compare(path.parent).summary()
+
+
+def test_other_targets_are_warned_of_once(study, tmp_path):
+    for target in ("y", "b", "c"):
+        study(tmp_path / "runs", measured(20), {"target": target, "features": ["a"]}, name=target)
+    found = geoml.compare(tmp_path / "runs")
+    assert found.scores["group"].tolist() == [1, 2, 3] and len(found.warnings) == 1
