@@ -73,11 +73,11 @@ def commands(folder):
 def _commands_on(table):
     """The study that `init` proposes on four fifths of the rows. The rest are the new cases."""
 
-    def line(*arguments, api=None):
+    def line(*arguments, api=None, label=None):
         # Exit code 1 is an answer: no design, a worse score or a difference.
         found = once([GEOML, *arguments], accept=(0, 1))
         seconds = f"{found.seconds:.2f}", f"{seconds_of(api):.2f}" if api else ""
-        row(table.label, arguments[0], *seconds, f"{found.megabytes:.0f}")
+        row(table.label, label or arguments[0], *seconds, f"{found.megabytes:.0f}")
 
     cases = pd.read_csv(table.path).dropna().drop_duplicates()
     new = cases.sample(frac=0.2, random_state=0)
@@ -91,8 +91,11 @@ def _commands_on(table):
     line("check", "cases.yaml")
     line("run", "cases.yaml", api=partial(geoml_cli.run, "cases.yaml"))
     run = geoml_cli.open_run()
-    # The first question fits the model, and the others use it.
-    line("predict", "latest", "new.csv", api=partial(run.predict, "new.csv"))
+    # The first question fits the model, and the others find it in the cache.
+    line("predict", "latest", "new.csv", "--model", "auto", label="predict with auto, first")
+    for model in ("auto", "equation"):
+        predict, label = partial(run.predict, "new.csv", model=model), f"predict with {model}"
+        line("predict", "latest", "new.csv", "--model", model, api=predict, label=label)
     line("explain", "latest", "ten.csv", api=partial(run.explain, "ten.csv"))
     solve = partial(run.solve, "x0", maximize="x0", values=case)
     line("solve", "latest", "--vary", "x0", "--maximize", "x0", *values, api=solve)
