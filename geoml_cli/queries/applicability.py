@@ -74,7 +74,10 @@ class UnusualCombinations:
         return self.tree.query(self._ranks(X) @ self.whitening)[0]
 
     def find(self, X: np.ndarray) -> np.ndarray:
-        return self.distances(X) > self.limit
+        # A rough search finds a near enough case for most rows, several times more quickly.
+        unusual = self.tree.query(self._ranks(X) @ self.whitening, eps=2)[0] > self.limit
+        unusual[unusual] = self.distances(X[unusual]) > self.limit
+        return unusual
 
 
 class Applicability:

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geoml_cli.queries.applicability import UnusualCombinations
 from tests.support import measured
 
 LINEAR = {"m": {"type": "linear"}}
@@ -51,3 +52,12 @@ def test_summary_rows_get_no_prediction(run_study, predict_rows):
     found = predict_rows(run, new, "--extrapolate")
     assert found.predicted.isna().tolist() == [False] * 5 + [True]
     assert "summary row" in found.caution[5]
+
+
+def test_the_rough_search_flags_the_rows_that_an_exact_one_does():
+    random = np.random.default_rng(0)
+    mixing = random.normal(size=(6, 6))
+    check = UnusualCombinations(random.normal(size=(500, 6)) @ mixing)
+    rows = random.normal(size=(2_000, 6)) @ mixing + random.normal(size=(2_000, 6))
+    exact = check.distances(rows) > check.limit
+    assert 0.05 < exact.mean() < 0.95 and (check.find(rows) == exact).all()
