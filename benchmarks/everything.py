@@ -2,8 +2,10 @@
 
 import contextlib
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
+import yaml
 
 import geoml_cli
 from benchmarks import tables
@@ -84,10 +86,12 @@ def _commands_on(table):
     cases.drop(new.index).to_csv("cases.csv", index=False)
     new.to_csv("new.csv", index=False)
     new[:10].to_csv("ten.csv", index=False)
-    case = cases.drop(columns=["x0", "y"]).median().to_dict()
-    values = [part for name, value in case.items() for part in ("--value", f"{name}={value}")]
 
     line("init", "cases.csv", "--target", "y", "--set", f"data.classes={table.data['classes']}")
+    data = yaml.safe_load(Path("cases.yaml").read_bytes())["data"]
+    fixed = [name for name in data["features"] if name not in ("x0", *data.get("derive", ()))]
+    case = cases[fixed].median().to_dict()
+    values = [part for name, value in case.items() for part in ("--value", f"{name}={value}")]
     line("check", "cases.yaml")
     line("run", "cases.yaml", api=partial(geoml_cli.run, "cases.yaml"))
     run = geoml_cli.open_run()
