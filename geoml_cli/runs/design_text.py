@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from geoml_cli.messages import Message
-from geoml_cli.models import built_in
 from geoml_cli.runs.design_record import (
     Design,
     FoundDesign,
@@ -104,9 +103,8 @@ def _opinion(design: Design, opinion: SecondOpinion, units: Units) -> Message:
     if "requirement" not in opinion["bounded_by"]:
         code = "designs.opinion_at_edge"
     else:
-        model = built_in().get(opinion["type"])
-        has_no_margin = model and model.family == "rule" and not model.probabilities
-        code = "designs.opinion_of_rule" if has_no_margin else "designs.opinion"
+        # By name, since reading the models' traits would make `show` and `diff` import NumPy.
+        code = "designs.opinion_of_rule" if opinion["type"] == "criterion" else "designs.opinion"
     limit = _objective(design, opinion["objective"], units)
     return Message(code, model=opinion["model"], limit=limit)
 
