@@ -1,8 +1,7 @@
 """A model over a chart's axes: its answers there, and the lines that a design may follow."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from itertools import count
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -96,38 +95,54 @@ class Plane(ChartLayout):
         Measuring a dip takes many predictions, so only the nodes where a design can lie are
         measured: those at the edge of the safe region, which moves inwards as dips are found.
         """
-        margins, measured = np.zeros(self.shape), np.zeros(self.shape, bool)
+        margins = np.zeros(self.shape)
         supported = self.model.supports(self.features(self.nodes)).reshape(self.shape)
-        for reach in count(1):
-            safe = slack >= margins
+        if not supported.any():
+            return margins
+        # Beyond the cases a dip has no rims to be measured by, and would seem to end where they do.
+        # So a node there takes the margin of the nearest node among them.
+        _, indices = ndimage.distance_transform_edt(~supported, return_indices=True)
+        nearest = tuple(indices)
+        unmeasured = {name: supported.copy() for name in self._dips.probes}
+
+        def unmeasured_edge(name: str) -> np.ndarray:
+            safe = slack >= margins[nearest]
             edge = _border(safe, True) | _border(~safe, True) | _border(safe & supported, False)
-            if measured[edge].all():
-                break
-            # Looking further ahead each time keeps the rounds few in a wide dip.
-            new = (ndimage.binary_dilation(edge, None, reach) if reach > 1 else edge) & ~measured
-            for name, depths in self._dip_depths(self.nodes[new.ravel()], side).items():
-                margins[new] = np.maximum(margins[new], depths)
-                if ((slack[new] >= 0) & (slack[new] < depths)).any():
-                    self.dipped.add(name)
-            measured |= new
-        return margins
+            wanted = np.zeros(self.shape, bool)
+            wanted[tuple(index[edge] for index in nearest)] = True
+            return wanted & unmeasured[name]
 
-    def _dip_depths(self, points: np.ndarray, side: int) -> dict[str, np.ndarray]:
-        """Return the depth of any dip at these points, along each input. A real optimum is none."""
-        inputs, forecast, found = self.inputs(points), self.forecast(points), {}
+        # A wide dip is crossed along its own input alone. The others wait for the new edge.
+        while unsettled := [name for name in unmeasured if unmeasured_edge(name).any()]:
+            for name in unsettled:
+                reach = 0
+                while (new := unmeasured_edge(name)).any():
+                    # Looking further ahead each time keeps the rounds few.
+                    if reach:
+                        new = ndimage.binary_dilation(new, None, reach) & unmeasured[name]
+                    depths = self._dip_depths(name, self.nodes[new.ravel()])[:, side]
+                    margins[new] = np.maximum(margins[new], depths)
+                    if ((slack[new] >= 0) & (slack[new] < depths)).any():
+                        self.dipped.add(name)
+                    unmeasured[name] &= ~new
+                    reach += 2
+        return margins[nearest]
 
-        def change(name: str, at: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _dip_depths(self, name: str, points: np.ndarray) -> np.ndarray:
+        """Return the depth of any dip along one input, at these points. A real optimum is none."""
+        inputs = self.inputs(points)
+
+        def change(at: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             columns = self.columns({key: v[at] for key, v in inputs.items()} | {name: values})
             X = np.column_stack([columns[feature] for feature in self.table.features])
             possible = np.isfinite(X[:, self.model.used]).all(axis=1)
             return np.where(possible[:, None], X, self.model.cases[0]), possible
 
-        for name in self._dips.probes:
-            values = inputs[name]
-            depths = self._dips.depths(name, values, forecast, partial(change, name))[:, side]
-            real = [v for v in np.unique(values[depths > 0]) if self._dips.is_real(name, v)]
-            found[name] = np.where(np.isin(values, real), 0, depths)
-        return found
+        values = inputs[name]
+        depths = self._dips.depths(name, values, self.forecast(points), change)
+        real = [v for v in np.unique(values[depths.any(axis=1)]) if self._dips.is_real(name, v)]
+        depths[np.isin(values, real)] = 0
+        return depths
 
     @cached_property
     def _dips(self) -> Dips:

@@ -97,7 +97,7 @@ def save_chart(folder: Path, model: StoredModel, chart: Chart) -> list[str]:
         marks = np.column_stack([plane.local_points(), model.local.actual])
         about["local"], about["local_cases"] = record, marks[~np.isnan(marks).any(axis=1)].tolist()
     write_json(folder / "chart.json", about)
-    return sorted(plane.dipped)
+    return sorted(plane.dipped) if chart.levels or "risk_line" in about else []
 
 
 def _risk_line(plane: Plane) -> RiskLineRecord | None:

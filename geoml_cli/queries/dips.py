@@ -6,6 +6,7 @@ less safe. It is then judged by the lower of the two rims, unless the cases show
 """
 
 from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 
 import numpy as np
 from scipy.stats import rankdata
@@ -69,10 +70,13 @@ class Dips:
         """Return the slack at the lower rim. Without a dip, it is at least the design's own."""
         probes, count = self.probes[name], len(values)
         X, possible = change(np.repeat(np.arange(count), len(probes)), np.tile(probes, count))
-        supported = possible & self.model.applicability.supports(X)
+        # Designs that differ only in this input, such as a row of a chart, share their probes.
+        X, distinct = np.unique(X, axis=0, return_inverse=True)
+        supported = self.model.applicability.supports(X)
         slack = np.full((len(X), 2), np.inf)
         if supported.any():
             slack[supported] = self.slack(exact_forecast(self.model, X[supported], self.confidence))
+        slack = np.where(possible[:, None], slack[distinct], np.inf)
         lines, own = slack.reshape(count, len(probes), 2), values[:, None]
         sides = [np.where(side[..., None], lines, np.inf) for side in (probes < own, probes > own)]
         return np.maximum(*(side.min(axis=1) for side in sides))
@@ -89,7 +93,7 @@ class Dips:
         if min(below, above) < FEWEST_ON_A_SIDE:
             return False
         place = rankdata(past[known]) - (below + known.sum() - above + 1) / 2
-        others = [_ranks(column[known]) for other, column in self.past.items() if other != name]
+        others = [ranks[known] for other, ranks in self._past_ranks.items() if other != name]
         terms = np.column_stack(
             [place.clip(max=0), place.clip(min=0), np.ones(len(place)), *others]
         )
@@ -97,6 +101,10 @@ class Dips:
         outcome = np.isin(model.table.y[rows], self.grades) if self.grades else model.table.y[rows]
         left, right = _t_values(terms, rankdata(outcome), model.blocks[rows])[:2]
         return bool(left * right < 0 and min(abs(left), abs(right)) > CLEAR_SLOPE)
+
+    @cached_property
+    def _past_ranks(self) -> dict[str, np.ndarray]:
+        return {name: _ranks(column) for name, column in self.past.items()}
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -153,7 +153,11 @@ def bound_name(bound: str, risk: float) -> Message:
 
 def _held(results: RunResults, held: HeldRecord) -> str:
     value = held["value"]
-    shown = f"{value:.6g}" if isinstance(value, float) else value or Message("figures.held_missing")
+    if isinstance(value, float):
+        # A stated value is shown as it was typed. A median needs no more than four digits.
+        shown = f"{value:g}" if held["source"] == "stated" else f"{float(f'{value:.4g}'):g}"
+    else:
+        shown = value or Message("figures.held_missing")
     name = results.labels.column(held["feature"])
     setting = f"{name} = {shown} {results.unit(held['feature'])}".strip()
     remarks = [] if held["source"] == "stated" else [Message(f"figures.held_{held['source']}")]

@@ -214,6 +214,16 @@ def test_the_default_line_of_a_chart_of_grades_keeps_out_of_a_dip(study, tmp_pat
     assert charted == pytest.approx(design["objective"], rel=0.05)
 
 
+def test_a_dip_does_not_end_where_the_cases_do(study, tmp_path):
+    frame = law_with(lambda far: np.where(abs(far - 200) < 12, 0.4, 1))
+    frame["depth"] = np.random.default_rng(2).uniform(10, 20, len(frame))
+    run = study(frame, {"trees": "extra_trees"}, preprocess={"target": "log"})
+    run.chart("depth", "charge", x_range=(5, 25), hold={"far": 200}, levels=[12], output=tmp_path)
+    line = read(tmp_path, "boundaries.csv").query("bound == 'upper'")
+    among = line.depth.between(10, 20)
+    assert line.charge[~among].max() <= 1.1 * line.charge[among].quantile(0.9)
+
+
 def test_a_real_optimum_is_not_taken_for_a_dip(study, tmp_path):
     frame = law_with(lambda far: (far / 250) ** 1.5 * (1 + ((far - 250) / 80) ** 2))
     run = study(frame, {"smooth": "gaussian_process"}, preprocess={"target": "log"})
