@@ -55,12 +55,23 @@ def rounded(value: float, step: float = 0, way: str = ROUND_HALF_EVEN, like: flo
     return f"{number:z.{max(0, -last_place)}f}" if is_plain else f"{float(number):zg}"
 
 
+def size_for_rounding(number: float, estimate: float, low: float, high: float) -> float:
+    """Return what a number is rounded `like`, where it stands beside an estimate and its interval.
+
+    Only the nearer end counts: an R² of 0.9 must not read 0 because its interval reaches -4,000.
+    """
+    size = abs(estimate)
+    if math.isfinite(high - low):
+        size = max(size, min(estimate - low, high - estimate))
+    return abs(number) if abs(number) > 5 * size else size
+
+
 def rounded_with_ends(value: float, low: float, high: float) -> list[str]:
     """Round an estimate and the ends of its interval alike, to about one standard error."""
-    size = max(abs(value), (high - low) / 2) if math.isfinite(high - low) else value
     texts = []
     for number in (value, low, high):
-        # A strength of 60 must not read 100 because its interval reaches 3,000.
+        size = size_for_rounding(number, value, low, high)
+        # A lower end of 6 must not read 0 because the estimate is 3,000.
         keeps_own_digits = low * high > 0 and size / 1e6 < abs(number) < size / 2
         texts.append(rounded(number, (high - low) / 4, like=number if keeps_own_digits else size))
     return texts

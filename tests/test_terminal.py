@@ -117,6 +117,7 @@ def test_numbers_are_rounded_to_what_their_interval_supports():
     assert rounded_with_ends(0.99613, 0.9931, 0.9982) == ["0.996", "0.993", "0.998"]
     assert rounded_with_ends(12345.6, 9871.0, 15012.0) == ["12000", "10000", "15000"]
     assert rounded_with_ends(412.0, 61.0, 2830.0) == ["410", "61", "2800"]
+    assert rounded_with_ends(0.28, -4011.4, 0.9999) == ["0.28", "-4000", "1.00"]
     assert rounded_with_ends(-0.001, -0.52, 0.5) == ["0.00", "-0.52", "0.50"]
     assert rounded_with_ends(4.567, -math.inf, math.inf) == ["4.57", "-inf", "inf"]
     assert [rounded(value) for value in (0.0, 0.5, 1.234e-9)] == ["0", "0.500", "1.23e-09"]

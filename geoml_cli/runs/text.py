@@ -18,7 +18,7 @@ from geoml_cli.runs.record import (
     Role,
     is_baseline,
 )
-from geoml_cli.text import listing, printable, rounded, rounded_with_ends
+from geoml_cli.text import listing, printable, rounded, rounded_with_ends, size_for_rounding
 
 if TYPE_CHECKING:
     from geoml_cli.evaluation.coverage import Coverage
@@ -72,10 +72,16 @@ def score_format(score: float | None, ends: Sequence[float] | None) -> Callable[
 
     Without an interval it keeps two significant digits.
     """
-    low, high = ends or (0, 0)
-    size = max(abs(score or 0), (high - low) / 2)
-    step = (high - low) / 4 if ends else size
-    return lambda value: number(None) if value is None else rounded(value, step, like=size)
+    estimate = score or 0
+    low, high = ends or (estimate, estimate)
+    step = (high - low) / 4 if ends else abs(estimate)
+
+    def write(value: float | None) -> str:
+        if value is None:
+            return number(None)
+        return rounded(value, step, like=size_for_rounding(value, estimate, low, high))
+
+    return write
 
 
 def number_like(other: Any, value: Any, digits: int | None = None) -> str:
