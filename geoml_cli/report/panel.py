@@ -16,6 +16,7 @@ from rich.text import Text
 
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
+from geoml_cli.report.contours import suits_logarithm
 from geoml_cli.report.fonts import Fonts
 
 # Sizes of the axes, in inches, before they are fitted to the figure's width.
@@ -193,6 +194,11 @@ class Panel:
     def integer_ticks(self, side: str) -> None:
         locator = getattr(self.axes, f"{side}axis").get_major_locator()
         locator.set_params(integer=True, min_n_ticks=1)
+
+    def spread_out(self, side: str, values: np.ndarray) -> None:
+        """Make an axis logarithmic if the values would crowd at its low end."""
+        if len(values) and suits_logarithm(values, values.min(), values.max()):
+            self.log_axis(side, values.min(), values.max())
 
     def log_axis(self, side: str, low: float, high: float) -> None:
         """Make an axis logarithmic, with plain numbers, as matplotlib's own labels are markup."""

@@ -63,3 +63,11 @@ def test_folds_of_one_class_get_no_roc_curve_and_crowded_values_a_log_axis(run_s
     assert "roc_test" not in kinds(drawn(run))
     boxes = build.report_figure(open_folder(run), "box").axes
     assert [axes.get_ylabel() for axes in boxes if axes.get_yscale() == "log"] == ["b"]
+
+
+def test_crowded_values_get_a_log_axis_where_their_effect_is_drawn(run_study):
+    frame = graded(40).assign(b=np.random.default_rng(0).permutation(np.geomspace(0.01, 100, 40)))
+    run = open_folder(run_study(frame, {"m": {"type": "linear"}}, explain=["m"]))
+    for name in ("shap_dependence_m_n", "partial_dependence_m_n"):
+        panels = build.report_figure(run, name).axes
+        assert [axes.get_xlabel() for axes in panels if axes.get_xscale() == "log"] == ["b"]

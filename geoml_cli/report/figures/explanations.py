@@ -264,7 +264,9 @@ def _dependence(explained: Explanation, name: str) -> Plot:
         panel.axes.axhline(0, color=colours.GREY, linewidth=0.6)
         x = np.searchsorted(present, values) if labels else values
         panel.dots(x, explained.shap[name][values.index], alpha=0.75, markersize=3)
-        if labels and len(present):
+        if not labels:
+            panel.spread_out("x", values.to_numpy())
+        elif len(present):
             panel.set_x_names([labels[int(at)] for at in present])
 
     label = explained.shap_label
@@ -283,5 +285,6 @@ def _partial_dependence(explained: Explanation, name: str) -> Plot:
         else:
             x = curve["value"].astype(float)
             panel.line(x, curve["mean"], color=colours.BLUE, marker="o", markersize=2.5)
+            panel.spread_out("x", x.to_numpy())
 
     return _feature_plot(explained, "partial dependence", name, draw, explained.output, len(levels))

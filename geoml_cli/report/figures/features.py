@@ -9,7 +9,6 @@ from matplotlib.patches import Patch
 
 from geoml_cli.messages import Message
 from geoml_cli.report import colours
-from geoml_cli.report.contours import suits_logarithm
 from geoml_cli.report.panel import (
     MOST_VECTOR_POINTS,
     SMALL,
@@ -88,20 +87,14 @@ def _draw_boxes(results: RunResults, name: str, panel: Panel) -> None:
         box.set(facecolor=colours.tint(colour, 0.65), edgecolor=colour, linewidth=0.6)
         outliers.set_rasterized(len(outliers.get_ydata()) > MOST_VECTOR_POINTS)
     panel.set_x_names(results.class_labels)
-    _spread_out("y", _known(table, name)[0], panel)
-
-
-def _spread_out(side: str, values: np.ndarray, panel: Panel) -> None:
-    """Make an axis logarithmic if the values would crowd at its low end."""
-    if len(values) and suits_logarithm(values, values.min(), values.max()):
-        panel.log_axis(side, values.min(), values.max())
+    panel.spread_out("y", _known(table, name)[0])
 
 
 def _scatter(results: RunResults, name: str) -> Plot:
     def draw(panel: Panel) -> None:
         values, outcomes = _known(results.table, name)
         panel.dots(values, outcomes, alpha=0.75)
-        _spread_out("x", values, panel)
+        panel.spread_out("x", values)
 
     target = results.label(results.table.target)
     return Plot(f"scatter {name}", results.labels.column(name), draw, results.label(name), target)
