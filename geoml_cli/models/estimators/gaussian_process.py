@@ -156,9 +156,13 @@ class SmoothTrend(Estimator):
         self.settings_ = self._settle(spread_evenly(len(y), self.settling_rows), blocks)
         self.fitted_ = rows = sample[spread_evenly(len(sample), self.fitted_rows)]
         noise, offsets = self.settings_[-2:]
-        covariance = self._kernel(self.Z_[rows]) + offsets * self._same_block(blocks[rows])
+        lengths, straight, fitted = self.settings_[:-4], self.settings_[-3], self.Z_[rows]
+        self.centres_ = fitted / lengths
+        covariance = self._curve_kernel(fitted) + straight * fitted @ fitted.T
+        covariance += offsets * self._same_block(blocks[rows])
         self.precision_, _ = _inverse(covariance + (noise + JITTER) * np.eye(len(rows)))
         self.dual_, self.link_ = self.precision_ @ self.targets_[rows], None
+        self.slopes_ = straight * fitted.T @ self.dual_
         if as_index:
             # On rows that it has seen, the index would look far surer than it is.
             index = self._left_out(blocks)
@@ -171,12 +175,10 @@ class SmoothTrend(Estimator):
     def _same_block(self, blocks: np.ndarray) -> np.ndarray:
         return (blocks[:, None] == blocks) & self.block_effects
 
-    def _kernel(self, Z: np.ndarray) -> np.ndarray:
-        """Return the covariance of the signal between these rows and the fitted ones."""
-        lengths, (curved, straight) = self.settings_[:-4], self.settings_[-4:-2]
-        fitted = self.Z_[self.fitted_]
-        correlation, _ = matern(cdist(Z / lengths, fitted / lengths), self.nu)
-        return curved * correlation + straight * Z @ fitted.T
+    def _curve_kernel(self, Z: np.ndarray) -> np.ndarray:
+        """Return the covariance of the curve between these rows and the fitted ones."""
+        lengths, curved = self.settings_[:-4], self.settings_[-4]
+        return curved * matern(cdist(Z / lengths, self.centres_), self.nu)[0]
 
     def _settle(self, rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
         """Fit the length scales, then the variances of the curve, line, noise and blocks."""
@@ -187,10 +189,10 @@ class SmoothTrend(Estimator):
         return likeliest_settings(Z, Y, fixed_parts, start, self.nu, self.pooling, pieces)
 
     def _means(self, Z: np.ndarray) -> np.ndarray:
-        def means(piece: np.ndarray) -> np.ndarray:
-            return self._kernel(piece) @ self.dual_
+        def curve(piece: np.ndarray) -> np.ndarray:
+            return self._curve_kernel(piece) @ self.dual_
 
-        return in_pieces(means, Z, len(self.fitted_), KERNEL_CELLS)
+        return in_pieces(curve, Z, len(self.fitted_), KERNEL_CELLS) + Z @ self.slopes_
 
     def _left_out(self, parts: np.ndarray) -> np.ndarray:
         """Return the mean at each training row, from the fitted rows outside its own part."""
