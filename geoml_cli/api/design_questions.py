@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 class DesignQuestions(Questions):
     """The methods of `Run` that find, draw or export a design."""
 
+    @steps.on_one_thread
     def solve(
         self,
         vary: str | Sequence[str] | Mapping[str, Ends | None] = (),
@@ -147,6 +148,7 @@ class DesignQuestions(Questions):
             LOGGER.info(Message("note.written", path=path))
         return designs[0] if source is None else designs
 
+    @steps.on_one_thread
     def chart(
         self,
         x: str,
@@ -221,6 +223,7 @@ class DesignQuestions(Questions):
         warn(remarks)
         return folder
 
+    @steps.on_one_thread
     def export(
         self,
         output: PathLike,

@@ -6,15 +6,17 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import wraps
 from numbers import Integral, Real
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeAlias, TypeVar, cast
 
 from geoml_cli.api import arguments
 from geoml_cli.api.arguments import PathLike, as_list, check_type
 from geoml_cli.api.configs import override_texts
 from geoml_cli.errors import InputError
 from geoml_cli.messages import LOGGER, Message, speaking, warn
+from geoml_cli.parallel import one_thread
 from geoml_cli.progress import Progress
 from geoml_cli.runs.design_record import Design
 from geoml_cli.runs.folder import RunFolder
@@ -41,6 +43,25 @@ Ends = tuple[float | None, float | None]
 MOST_NEAREST = 100
 # The start of a reading key for the local cases, in place of `data.`.
 LOCAL_KEY = "local."
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def on_one_thread(question: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Give a question one BLAS thread, as the command line does.
+
+    Its many small fits gain nothing from more. On a busy machine, they wait for one another.
+    """
+
+    @wraps(question)
+    def limited(*positional: Arguments.args, **named: Arguments.kwargs) -> Answer:
+        # The limit reaches only the libraries that are loaded.
+        import scipy.linalg  # noqa: F401
+
+        with one_thread():
+            return question(*positional, **named)
+
+    return limited
 
 
 class Place(NamedTuple):

@@ -57,6 +57,7 @@ class Questions:
 
         return load_model(self._stored, model, self._estimators, fast=False).pipeline
 
+    @steps.on_one_thread
     def predict(
         self,
         table: Cases,
@@ -150,6 +151,7 @@ class Questions:
                 hints += what_to_test(predictor.answers().to_dict("records")[0])
             return steps.deliver(predictor, source, target, as_json, progress)
 
+    @steps.on_one_thread
     def explain(
         self,
         table: Cases,
@@ -208,6 +210,7 @@ class Questions:
             frame.attrs["background"] = explainer.background
         return frame
 
+    @steps.on_one_thread
     def verify(
         self,
         table: pd.DataFrame | PathLike,

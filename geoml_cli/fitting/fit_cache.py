@@ -12,9 +12,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import joblib
-from sklearn.pipeline import Pipeline
 
 from geoml_cli.fitting.recipe import Recipe
 from geoml_cli.models import built_in
@@ -25,9 +25,10 @@ from geoml_cli.versions import result_versions
 MOST_BYTES = 1_000_000_000
 # A quicker fit is not worth its space.
 FEWEST_SECONDS = 0.1
+Fitted = TypeVar("Fitted")
 
 
-def cached_fit(fit: Callable[[], Pipeline], recipe: Recipe, *inputs: object) -> Pipeline:
+def cached_fit(fit: Callable[[], Fitted], recipe: Recipe, *inputs: object) -> Fitted:
     """Return what `fit` returns, from the cache if it was called with this recipe and `inputs`."""
     parts = _recipes_in(recipe)
     models = [*(part.model for part in parts), *(part.base[0] for part in parts if part.base)]
@@ -43,11 +44,11 @@ def cached_fit(fit: Callable[[], Pipeline], recipe: Recipe, *inputs: object) -> 
             os.utime(path)
             return pickle.loads(path.read_bytes())
     started = time.process_time()
-    pipeline = fit()
+    fitted = fit()
     if time.process_time() - started >= FEWEST_SECONDS:
         with suppress(OSError):
-            _keep(path, pickled(pipeline))
-    return pipeline
+            _keep(path, pickled(fitted))
+    return fitted
 
 
 def _recipes_in(recipe: Recipe) -> list[Recipe]:

@@ -14,6 +14,7 @@ from geoml_cli.config.preprocess_schema import PreprocessConfig
 from geoml_cli.evaluation.calibration import Revision, needed_revision
 from geoml_cli.evaluation.conformal import HeldOut
 from geoml_cli.evaluation.outcomes import pooled
+from geoml_cli.fitting.fit_cache import cached_fit
 from geoml_cli.fitting.recipe import Recipe, problem_of
 from geoml_cli.fitting.splits import assign_folds, pairs_of, renumber
 from geoml_cli.fitting.stack import FOLDS, FittedMember
@@ -51,10 +52,14 @@ class Trend:
     def held_out_scores(self) -> np.ndarray:
         """Return the scores of each training row, from a fit that did not see its block."""
         pairs = pairs_of(assign_folds(self.rows.y, self.blocks, FOLDS, self.recipe.seed))
-        scores = [
-            self._fit(self.rows.take(kept)).scores(self.rows.X[held_out])
-            for kept, held_out in pairs
-        ]
+
+        def by_fold() -> list[np.ndarray]:
+            return [
+                self._fit(self.rows.take(kept)).scores(self.rows.X[held_out])
+                for kept, held_out in pairs
+            ]
+
+        scores = cached_fit(by_fold, self.recipe, repr(self.problem), self.rows, pairs)
         return pooled([held_out for _, held_out in pairs], scores)[1]
 
     @cached_property

@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import geoml_cli as api
 from geoml_cli.evaluation.calibration import needed_revision
+from geoml_cli.fitting import fit_cache
+from geoml_cli.queries.chances import Trend
 
 GRADES = {"classes": ["stable", "unstable"]}
 MODELS = {
@@ -54,6 +57,40 @@ def test_a_users_reweighted_estimator_is_corrected_too(tmp_path):
     models = {"own": LogisticRegression(C=100, class_weight={0: 8, 1: 1})}
     run = api.run(config, table=stopes(), models=models, out=tmp_path, report=False, jobs=1)
     assert mean_true_risk(run, "own") == pytest.approx(0.2, rel=0.3)
+
+
+@pytest.fixture
+def threads_of_fits(monkeypatch, tmp_path):
+    """Lists the most threads that any library had, at each fit of the plain equation."""
+    monkeypatch.setenv("GEOML_CACHE", str(tmp_path))
+    threads, fit = [], Trend._fit
+
+    def counted(trend, rows):
+        threads.append(max(pool["num_threads"] for pool in threadpool_info()))
+        return fit(trend, rows)
+
+    monkeypatch.setattr(Trend, "_fit", counted)
+    return threads
+
+
+def test_a_question_takes_one_thread_and_gives_the_others_back(run, threads_of_fits):
+    with threadpool_limits(2):
+        before = threadpool_info()
+        api.open_run(run).predict({"span": 5, "q": 16}, model="uniform")
+        assert set(threads_of_fits) == {1} and threadpool_info() == before
+
+
+def test_the_test_of_the_chances_is_kept_for_the_same_cases_only(
+    run, study, threads_of_fits, monkeypatch
+):
+    monkeypatch.setattr(fit_cache, "FEWEST_SECONDS", 0)
+    other = study(stopes().assign(q=lambda frame: frame.q**1.01), {"tree": "decision_tree"}, GRADES)
+    answers, fits = [], []
+    for asked in (run, run, other):
+        threads_of_fits.clear()
+        answers.append(api.open_run(asked).predict({"span": 5, "q": 16}, model="tree"))
+        fits.append(len(threads_of_fits))
+    assert fits == [6, 1, 6] and answers[0].equals(answers[1])
 
 
 def test_predict_and_charts_give_the_chance_that_solve_used(run, tmp_path):
