@@ -70,6 +70,8 @@ class Metric:
     per_class: bool = False
     # With fewer classes it says nothing, and is left out.
     fewest_classes: int = 0
+    # It compares pairs of rows of different classes, within each fold.
+    of_pairs: bool = False
 
     @property
     def summary(self) -> str:
@@ -165,7 +167,7 @@ def f1_macro(outcomes: Outcomes) -> np.ndarray:
     return _macro(outcomes, f1(outcomes))
 
 
-@metric(interval="share", undefined_when="metrics.folds_of_one_class")
+@metric(interval="share", undefined_when="metrics.folds_of_one_class", of_pairs=True)
 def auc_macro(outcomes: Outcomes) -> np.ndarray:
     """Mean AUC of the classes that occur."""
     return mean_of_defined(auc(outcomes))

@@ -25,6 +25,8 @@ LEVEL = 0.95
 FEWEST_PARTS = 3
 # An interval wider than this, or of no width, says nothing and is reported as undefined.
 WIDEST_FACTOR = 1e4
+# An AUC describes one site if that site has a part in more than this share of the pairs.
+MOST_PAIRS = 0.8
 
 # Values by the name of their metric. Under `per_class`, each class has such values too.
 Scores = dict[str, Any]
@@ -94,7 +96,19 @@ class Jackknife:
     def estimate(self, metric: Metric, repeats: Sequence[Outcomes]) -> Estimate:
         value = np.mean([metric.compute(outcomes)[0] for outcomes in repeats])
         without = [metric.compute(replace(outcomes, weights=self.weights)) for outcomes in repeats]
+        if metric.of_pairs and np.isfinite(value) and any(map(self._rests_on_one_part, repeats)):
+            # The other parts would hardly move it, which would pass for certainty.
+            return Estimate(float(value), np.full_like(without, np.nan))
         return Estimate(float(value), np.array(without))
+
+    def _rests_on_one_part(self, outcomes: Outcomes) -> bool:
+        """Say whether nearly all the pairs of different classes within a fold need one part."""
+        weights = np.vstack([np.ones(len(outcomes.actual)), self.weights])
+        pairs = np.zeros(len(weights))
+        for rows in outcomes.rows_by_fold:
+            counts = weights[:, rows] @ np.eye(outcomes.n_classes)[outcomes.actual[rows]]
+            pairs += counts.sum(axis=1) ** 2 - (counts**2).sum(axis=1)
+        return bool(pairs.min() < (1 - MOST_PAIRS) * pairs[0])
 
     def std_error(self, estimate: Estimate) -> float:
         """Return the standard error, corrected for overlapping folds, or NaN with too few parts."""

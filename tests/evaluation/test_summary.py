@@ -89,3 +89,15 @@ def test_more_repeats_of_the_same_rows_leave_nadeau_and_bengios_variance():
     expected = np.abs(errors).var(ddof=1) / 25 * (1 / 400 + 25 / 75)
     found = jackknife.std_error(jackknife.estimate(METRICS["mae"], outcomes))
     assert found == pytest.approx(expected**0.5, rel=0.1)
+
+
+@pytest.mark.parametrize(("largest", "has_interval"), [(20, True), (200, False)])
+def test_an_auc_that_rests_on_one_site_has_no_interval(largest, has_interval):
+    sites = np.repeat(np.arange(6), [largest, 20, 20, 20, 20, 20])
+    actual = np.arange(len(sites)) % 2
+    scores = actual + np.random.default_rng(0).normal(size=len(sites))
+    stacked = np.column_stack([-scores, scores])[None]
+    outcomes = Outcomes(actual, (scores > 0.5)[None].astype(int), stacked, folds=sites)
+    jackknife, auc = Jackknife(sites, folds=6, repeats=1, seed=0), METRICS["auc_macro"]
+    estimate = jackknife.estimate(auc, [outcomes])
+    assert estimate.value > 0.6 and bool(jackknife.interval(auc, estimate)) == has_interval
