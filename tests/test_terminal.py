@@ -64,6 +64,12 @@ def test_a_feature_may_be_named_like_the_row_number(on_terminal, write_config):
     assert on_terminal("run", config, *QUICK)[-1] == "  geoml chart latest --x row"
 
 
+def test_the_suggested_chart_is_of_a_feature_that_matters(on_terminal, write_config):
+    cases = measured(30).rename(columns={"a": "a" * 40, "b": "b" * 40})
+    config = write_config(cases.assign(y=-cases.c), {"m": {"type": "linear"}})
+    assert on_terminal("run", config, *QUICK)[-1] == "  geoml chart latest --x c"
+
+
 def test_a_single_case_is_rounded_unless_it_is_json(on_terminal, geoml, write_config):
     config = write_config(measured().round(1), {"m": {"type": "linear"}}, {"features": ["a", "b"]})
     predict = shlex.split(on_terminal("run", config, *QUICK, "--out", "a b")[-1])[1:]

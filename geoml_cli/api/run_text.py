@@ -155,21 +155,30 @@ def next_lines(finished: PathLike, out: Path | None) -> list[str]:
     place = ["latest"] if out is None else ["latest", "--out", out]
     code = "results.rest_in_report" if run.has("report.html") else "results.rest_in_show"
     rest = Message(code, show=command_line("show", *place).strip())
+    labelled = [run.data["target"]] if run.data["classes"] else []
     # By position, since a feature may share its name with the row number, the id or the group.
-    table = run.frame("data.csv", text=run.data["categories"])
+    table = run.frame("data.csv", text=[*run.data["categories"], *labelled])
     features = table.iloc[:, -1 - len(run.data["features"]) : -1]
     case = _typical_case(features)
     values = [part for name, value in case.items() for part in ("--value", f"{name}={value}")]
     predict = command_line("predict", *place, *values)
     if case and width_of(predict) <= USUAL_WIDTH:
         return [Message("results.next_predict", rest=rest), predict]
-    varies = features.select_dtypes("number").nunique() > 1
-    # A feature of known direction makes the most telling chart.
-    for name in (*run.data["keys"].get("monotone", ()), *features):
-        if varies.get(name):
-            chart = command_line("chart", *place, "--x", name)
-            return [Message("results.next_chart", rest=rest), chart]
+    if name := _most_telling(run, features, table.iloc[:, -1]):
+        chart = command_line("chart", *place, "--x", name)
+        return [Message("results.next_chart", rest=rest), chart]
     return [rest]
+
+
+def _most_telling(run: RunFolder, features: "pd.DataFrame", target: "pd.Series") -> str | None:
+    """Return the numeric feature whose ranks go most closely with the target's, if one varies."""
+    numbers = features.select_dtypes("number")
+    numbers = numbers.loc[:, numbers.nunique() > 1]
+    if numbers.empty:
+        return None
+    if classes := run.data["classes"]:
+        target = target.map(classes.index)
+    return str(numbers.rank().corrwith(target.rank()).abs().fillna(0).idxmax())
 
 
 def _typical_case(features: "pd.DataFrame") -> dict[str, str]:

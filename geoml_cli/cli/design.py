@@ -210,7 +210,8 @@ def chart(
         option, _, feature = error.key.partition(".")
         named = f"--{option.replace('_', '-')} {feature}".strip()
         raise InputError("text.at", place=named, problem=error.problem) from None
-    say(Message("queries.chart_written", path=folder / "chart.svg"))
+    for kind in dict.fromkeys(["svg", *(formats or [])]):
+        say(Message("queries.chart_written", path=folder / f"chart.{kind}"))
     say(Message("queries.boundaries_written", path=folder / "boundaries.csv"))
 
 

@@ -21,24 +21,46 @@ LEAST_CHANCE = 1e-3
 class GradeShift(NamedTuple):
     """How far a site's chances lean towards the later grades."""
 
-    # What is added to the log odds of the last grade against the first.
-    shift: float
-    # How much this was found to differ between sites. At 0, local cases change nothing.
+    # The posterior probability of each of `SHIFTS`.
+    weights: np.ndarray
+    # How much the shift was found to differ between sites. At 0, local cases change nothing.
     spread: float
 
-    def factors(self, classes: int) -> np.ndarray:
-        """Return what each grade's chance is multiplied by, before they are scaled to add to 1."""
-        return np.exp(self.shift * np.linspace(0, 1, classes))
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ SHIFTS)
+
+    @property
+    def deviation(self) -> float:
+        return math.sqrt(self.weights @ (SHIFTS - self.mean) ** 2)
 
     def __call__(self, chances: np.ndarray) -> np.ndarray:
-        weighted = chances * self.factors(chances.shape[1])
-        return weighted / weighted.sum(axis=1, keepdims=True)
+        """Return the site's chances, averaged over the shifts that its cases leave possible.
+
+        The mean shift alone would take one harmless case for proof of a safe site.
+        """
+        factors = np.exp(np.outer(SHIFTS, leans(chances.shape[1])))
+        return chances * ((self.weights / (chances @ factors.T)) @ factors)
+
+
+NO_SHIFT = GradeShift((SHIFTS == 0).astype(float), 0.0)
+
+
+def leans(classes: int) -> np.ndarray:
+    """Return the share of a shift that is added to the logarithm of each grade's chance."""
+    return np.linspace(0, 1, classes)
+
+
+def shifted_by(shift: float, chances: np.ndarray) -> np.ndarray:
+    """Return the chances at a site whose shift is known."""
+    weighted = chances * np.exp(shift * leans(chances.shape[1]))
+    return weighted / weighted.sum(axis=1, keepdims=True)
 
 
 def _log_likelihoods(chances: np.ndarray, actual: np.ndarray) -> np.ndarray:
     """Return the log likelihood of one site's grades under each of `SHIFTS`."""
-    leans = SHIFTS[:, None, None] * np.linspace(0, 1, chances.shape[1])
-    logs = log_softmax(np.log(chances + LEAST_CHANCE) + leans, axis=2)
+    added = SHIFTS[:, None, None] * leans(chances.shape[1])
+    logs = log_softmax(np.log(chances + LEAST_CHANCE) + added, axis=2)
     total = logs[:, np.arange(len(actual)), actual.astype(int)].sum(axis=1)
     return total * min(1, MOST_CASES / max(len(actual), 1))
 
@@ -67,11 +89,25 @@ def shift_spread(known: HeldOut, ordered: bool) -> float:
     return float(np.append(0, SPREADS)[is_as_good.argmax()])
 
 
+def has_mixed_sites(known: HeldOut) -> bool:
+    """Say whether enough sites hold more than one grade.
+
+    If they do not, each site's cases were probably collected for their grade.
+    """
+    if known.sites is None:
+        return False
+    grades = [known.actual[known.sites == site] for site in np.unique(known.sites)]
+    return sum(np.ptp(own) > 0 for own in grades) >= FEWEST_SITES
+
+
 def learn_shift(
     known: HeldOut, chances: np.ndarray, actual: np.ndarray, ordered: bool
 ) -> GradeShift:
     """Learn a site's shift from its cases' grades, and the chances that the model gave them."""
     if not (spread := shift_spread(known, ordered)):
-        return GradeShift(0.0, 0.0)
+        return NO_SHIFT
     weights = softmax(_log_likelihoods(chances, actual) - 0.5 * (SHIFTS / spread) ** 2)
-    return GradeShift(float(weights @ SHIFTS), spread)
+    shift = GradeShift(weights, spread)
+    # A spread that may only reflect how the cases were collected must not make a design bolder.
+    is_stricter = ordered and shift.mean > 0
+    return shift if is_stricter or has_mixed_sites(known) else NO_SHIFT

@@ -55,8 +55,8 @@ def save_charts(
         save_chart(folder, models[name], chart)
 
 
-def save_chart(folder: Path, model: StoredModel, chart: Chart) -> list[str]:
-    """Write a chart's files into a folder. Return the inputs whose dips moved a design line."""
+def save_chart(folder: Path, model: StoredModel, chart: Chart) -> None:
+    """Write a chart's files into a folder."""
     plane, classes = Plane(model, chart), model.table.classes
     forecast, bounds = plane.at_nodes, {}
     if plane.has_bounds:
@@ -93,11 +93,12 @@ def save_chart(folder: Path, model: StoredModel, chart: Chart) -> list[str]:
     }
     if plane.grades and y and not chart.levels and (line := _risk_line(plane)):
         about["risk_line"] = line
+    if plane.dipped and (chart.levels or "risk_line" in about):
+        about["dips"] = sorted(plane.dipped)
     if model.local and (record := local_record(model)):
         marks = np.column_stack([plane.local_points(), model.local.actual])
         about["local"], about["local_cases"] = record, marks[~np.isnan(marks).any(axis=1)].tolist()
     write_json(folder / "chart.json", about)
-    return sorted(plane.dipped) if chart.levels or "risk_line" in about else []
 
 
 def _risk_line(plane: Plane) -> RiskLineRecord | None:
@@ -130,8 +131,9 @@ def _reversals(plane: Plane) -> Iterator[ReversalRecord]:
     heights = forecast.prediction.predicted.reshape(plane.shape)
     if plane.grades:
         heights = chance_of(plane.grades, forecast.chances).reshape(plane.shape)
-    # Differences of rounding alone are no reversal.
-    span = 1 if table.classes else max(np.ptp(heights), 1e-9 * np.abs(heights).max())
+    # A ripple on a flat chart is no reversal, and nor is a difference of rounding.
+    least = max(np.ptp(np.quantile(table.y, [0.05, 0.95])), 1e-9 * np.abs(heights).max())
+    span = 1 if table.classes else max(np.ptp(heights), least)
     for side, axis in enumerate(plane.axes):
         # Grids are indexed by y, then x.
         along = heights.ndim - 1 - side
@@ -255,15 +257,13 @@ def write_chart(
         if name not in model.table.categories and not low <= float(value) <= high:
             raise InputError("queries.hold_impossible", name=name, value=value)
     with output.replacing() as new:
-        dips = save_chart(new, model, wanted)
+        save_chart(new, model, wanted)
         draw_chart(run, new, formats)
     chart = read_chart(Folder(folder), len(classes))
     results = RunResults(run)
     if caption := " ".join(how_to_read(results, chart)):
         LOGGER.info(caption)
-    warnings = [*remarks(results, chart), *model.correction_notes()]
-    if dips:
-        warnings.append(Message("queries.chart_dips", names=dips))
+    warnings = [*model.skill_warnings(), *remarks(results, chart), *model.correction_notes()]
     if local := local_record(model):
         warnings += local["warnings"]
     if outside := [held["feature"] for held in chart.about["held"] if held["outside_range"]]:

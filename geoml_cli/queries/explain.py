@@ -4,6 +4,7 @@ The numbers are Shapley values: how far each feature moves a prediction from the
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -83,12 +84,16 @@ def background_of(model: StoredModel) -> np.ndarray:
     return np.sort(random.permutation(model.positions)[:size])
 
 
-def shapley_values(model: StoredModel, X: np.ndarray, grade: int | np.ndarray | None) -> Shapley:
+def shapley_values(
+    model: StoredModel, X: np.ndarray, grade: int | np.ndarray | None, corrected: bool = False
+) -> Shapley:
     """Compute interventional Shapley values for the rows of X, which is laid out as `Table.X`.
 
     `grade` is the index of the class whose score is explained, for all rows or for each. It is None
     for values. An index whose parts are features too follows them, and they get its credit.
+    With `corrected`, it is the chance by which a design is judged that is explained.
     """
+    predict = partial(_outputs, model, corrected)
     features, links = model.table.features, model.feature_links
     used = np.flatnonzero(np.isin(features, free_features(model)))
     followers = np.setdiff1d(np.flatnonzero(model.used), used)
@@ -96,7 +101,7 @@ def shapley_values(model: StoredModel, X: np.ndarray, grade: int | np.ndarray | 
     parts = [at for at in used if links.key(features[at]) in tied]
     background = with_followers(model, model.table.X[background_of(model)])
     grades = np.broadcast_to(0 if grade is None else grade, len(X))
-    outputs = _outputs(model, np.vstack([X, background]))
+    outputs = predict(np.vstack([X, background]))
     output, base = outputs[np.arange(len(X)), grades], outputs[len(X) :].mean(axis=0)[grades]
     exact = len(used) <= MOST_EXACT
     seed = Seeds(model.recipe.seed).of("orders")
@@ -108,39 +113,46 @@ def shapley_values(model: StoredModel, X: np.ndarray, grade: int | np.ndarray | 
     taken[..., followers] = whole
     values, errors = np.zeros(X.shape), np.zeros(X.shape)
     # Sampled orders seldom give the same mixture twice.
-    outputs_of = _outputs_of_distinct if exact else _outputs
+    outputs_of = partial(_outputs_of_distinct, predict, model.used) if exact else predict
     step = max(1, PIECE_CELLS // taken.size)
     for start in range(0, len(X), step):
         rows = range(len(X))[start : start + step]
         mixed = np.where(taken, X[rows, None, None], background)
         if len(followers):
             mixed = np.where(whole, mixed, with_followers(model, mixed))
-        outputs = outputs_of(model, mixed.reshape(-1, X.shape[1])).reshape(*mixed.shape[:3], -1)
+        outputs = outputs_of(mixed.reshape(-1, X.shape[1])).reshape(*mixed.shape[:3], -1)
         for row, own in zip(rows, outputs, strict=True):
             values[row, used], errors[row, used] = combine(own[..., grades[row]])
     return Shapley(output, base, values, None if exact else errors)
 
 
-def _outputs(model: StoredModel, X: np.ndarray) -> np.ndarray:
+def _outputs(model: StoredModel, corrected: bool, X: np.ndarray) -> np.ndarray:
     """Predict in batches. Return a column for each class's score, or one of values."""
     parts = []
     for start in range(0, len(X), BATCH_ROWS):
-        predicted, scores = model.predict(X[start : start + BATCH_ROWS])[0]
-        parts.append(predicted[:, None] if scores is None else scores)
+        batch = X[start : start + BATCH_ROWS]
+        if corrected and model.chances:
+            parts.append(model.unshifted_chances(batch))
+        else:
+            predicted, scores = model.predict(batch)[0]
+            parts.append(predicted[:, None] if scores is None else scores)
     return np.concatenate(parts)
 
 
-def _outputs_of_distinct(model: StoredModel, X: np.ndarray) -> np.ndarray:
-    """Return the `_outputs`, predicting each distinct row once.
+def _outputs_of_distinct(
+    predict: Callable[[np.ndarray], np.ndarray], used: np.ndarray, X: np.ndarray
+) -> np.ndarray:
+    """Return `predict(X)`, predicting once each row that is distinct in the `used` columns.
 
     Mixtures repeat: the empty subset gives the background, the full one gives the row itself, and
     measurements are rounded.
     """
-    used = np.flatnonzero(model.used).tolist()
-    groups = pd.DataFrame(X).groupby(used, dropna=False).ngroup().to_numpy()
+    groups = (
+        pd.DataFrame(X).groupby(np.flatnonzero(used).tolist(), dropna=False).ngroup().to_numpy()
+    )
     distinct = np.empty((groups.max() + 1, X.shape[1]))
     distinct[groups] = X
-    return _outputs(model, distinct)[groups]
+    return predict(distinct)[groups]
 
 
 # First, booleans of shape (subsets, background rows, features): does the feature take the row's
@@ -215,7 +227,7 @@ class Explainer(Predictor):
     def _answers(self, X: np.ndarray, forecast: Forecast, rows: range) -> ResultTable:
         classes, predicted = self.table.classes, forecast.prediction.predicted
         grades = predicted if self.grade is None else np.full(len(X), self.grade)
-        found = shapley_values(self.model, X, grades if classes else None)
+        found = shapley_values(self.model, X, grades if classes else None, corrected=True)
         columns: ResultTable = {"output": found.output, "base": found.base}
         for prefix, values in (("shap", found.values), ("error", found.errors)):
             if values is not None:

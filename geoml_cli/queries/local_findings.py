@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import binom
 
 from geoml_cli.evaluation.predictive import LocalFindings
+from geoml_cli.evaluation.site_grades import has_mixed_sites
 from geoml_cli.messages import Message
 from geoml_cli.queries.hazard import chance_of, hazard_name
 from geoml_cli.queries.stored_model import LocalCases, StoredModel
@@ -37,7 +38,7 @@ def local_record(model: StoredModel) -> LocalRecord | None:
         "warnings": list(_warnings(model, local)),
     }
     if model.table.classes:
-        shift = model.shift.shift if model.shift else 0.0
+        shift = model.shift.mean if model.shift else 0.0
         return record | {"sentence": _of_grades(model, local), "shift": shift}
     found = model.distribution.local
     assert found is not None
@@ -104,6 +105,8 @@ def _why_unchanged(model: StoredModel) -> Message:
         return Message("local.without_sites")
     if not model.chances.cumulative:
         return Message("local.without_order")
+    if not has_mixed_sites(model.held_out):
+        return Message("local.without_mixed_sites")
     return Message("local.without_gain")
 
 

@@ -47,6 +47,7 @@ def warnings_about(model: StoredModel, confidence: float) -> Iterator[str]:
     run = model.run
     if model.data.synthetic:
         yield Message("queries.synthetic_model")
+    yield from model.skill_warnings()
     yield from model_warnings(run.metrics, model.name)
     yield from model.correction_notes()
     needed, actual = conformal.units_needed(confidence), model.held_out.actual

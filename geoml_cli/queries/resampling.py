@@ -11,6 +11,7 @@ from scipy import stats
 from scipy.special import ndtr, ndtri
 
 from geoml_cli.evaluation.predictive import USUAL_SCATTER_WORTH
+from geoml_cli.evaluation.site_grades import shifted_by
 from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.forecast import ExactOutcome, exact_forecast, middle_of
 from geoml_cli.queries.hazard import chance_of, log_odds_of
@@ -64,6 +65,12 @@ class Resampler:
             plain = model.shift(model.trend.scores(X)) if model.shift else model.trend.scores(X)
             gap = log_odds_of(self.grades, own, 1e-6) - log_odds_of(self.grades, plain, 1e-6)
             variances += gap**2
+        if shift := model.shift:
+            low, high = (
+                log_odds_of(self.grades, shifted_by(end, model.unshifted_chances(X)), 1e-6)
+                for end in (shift.mean - shift.deviation, shift.mean + shift.deviation)
+            )
+            variances += ((high - low) / 2) ** 2
         return variances
 
     def _value_variances(self, X: np.ndarray) -> np.ndarray:

@@ -22,6 +22,8 @@ MOST_PLAIN, MOST_CASES, MOST_UNCERTAIN_CASES = 6, 100, 10
 MOST_SLOW, MOST_SLOW_CASES, MOST_SLOW_ROWS = 2, 10, 2_000
 # Limits that are within this share of each other agree, however narrow the design's range.
 SAME_LIMIT = 0.01
+# The same where that range has no end on one side.
+SAME_LIMIT_IF_OPEN = 0.1
 # The reasons for which a model finds the requirement itself unmet.
 UNMET = ("solve.never_met", "solve.only_island", "designs.never_met")
 
@@ -106,10 +108,11 @@ def _difference(opinion: SecondOpinion, own: Design) -> Literal["less", "more"] 
         return None if limit is None else "more"
     if limit is None:
         return "less"
-    ends = [own["objective"] * (1 - SAME_LIMIT), own["objective"] * (1 + SAME_LIMIT)]
-    if moves := own["resampled"]:
-        # An open end must not hide a stricter limit, which matters most just then.
-        ends += [end for end in (moves["low"], moves["high"]) if end is not None]
+    moves = own["resampled"]
+    ends = [end for end in (moves["low"], moves["high"]) if end is not None] if moves else []
+    # An open end must not hide a much stricter limit, which matters most just then.
+    same = SAME_LIMIT_IF_OPEN if moves and len(ends) < 2 else SAME_LIMIT
+    ends += [own["objective"] * (1 - same), own["objective"] * (1 + same)]
     if min(ends) <= limit <= max(ends):
         return None
     if (limit > max(ends)) == own["question"]["maximize"]:

@@ -13,7 +13,7 @@ from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.verify import FEWEST_HAZARDS, FEWEST_ROWS
 from geoml_cli.queries.verify_record import Bias, Verification
-from geoml_cli.runs.design_record import Design
+from geoml_cli.runs.design_record import Design, FoundDesign
 from geoml_cli.runs.design_text import (
     extrapolation_lines,
     opinion_lines,
@@ -53,6 +53,13 @@ def describe_answer(predictor: Predictor) -> Iterator[str]:
         yield Message("solve.caution", text=caution)
 
 
+def what_bounds(design: FoundDesign) -> Iterator[str]:
+    """Say what prevents a better design. A dip has a sentence of its own."""
+    for cause in design["bounded_by"]:
+        if not (cause == "requirement" and design["dips"]):
+            yield Message(f"solve.bound_{cause}")
+
+
 def describe_design(problem: DesignProblem, fixed: FixedInputs, design: Design) -> Iterator[str]:
     """Yield the lines that `geoml solve` prints for one case."""
     opinions = list(opinion_lines(design, problem.model.data.units))
@@ -68,8 +75,7 @@ def describe_design(problem: DesignProblem, fixed: FixedInputs, design: Design) 
         value = rounded_limit(design, design["objective"])
         yield Message("solve.objective", objective=objective, value=value)
     yield problem.describe_outcome(prediction)
-    for cause in design["bounded_by"]:
-        yield Message(f"solve.bound_{cause}")
+    yield from what_bounds(design)
     if design["dips"]:
         yield Message("solve.dips", names=design["dips"])
     yield from range_lines(design, problem.model.data.units.get(objective, ""))

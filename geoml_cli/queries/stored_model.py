@@ -26,6 +26,8 @@ from geoml_cli.queries.chances import Chances, Trend
 from geoml_cli.queries.extrapolation import Extrapolation
 from geoml_cli.queries.links import Links, formulas_behind
 from geoml_cli.queries.typed_names import TypedNames
+from geoml_cli.report.results import RunResults
+from geoml_cli.report.verdict import Verdict
 from geoml_cli.runs.declarations import StoredDeclarations
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.record import is_baseline
@@ -168,6 +170,10 @@ class StoredModel:
         recipes = [self.recipe, *self.recipe.members.values()]
         is_power_law = getattr(self.pipeline["model"].estimator_, "is_product_", False)
         return is_power_law or any(each.preprocess.target == "log" for each in recipes)
+
+    def skill_warnings(self) -> list[Message]:
+        """Return a warning unless the model clearly beat a guess in its test."""
+        return Verdict(RunResults(self.run), self.name).skill_warnings()
 
     def correction_notes(self) -> list[Message]:
         """Return a sentence on the correction of the chances, if there is one."""

@@ -16,7 +16,6 @@ from geoml_cli.evaluation.coverage import Gain, SiteCoverage, gains_from_testing
 from geoml_cli.fitting.recipe import RecipeRecord
 from geoml_cli.messages import Message
 from geoml_cli.models.declaration import Model, Params, spell
-from geoml_cli.report import colours
 from geoml_cli.report.labels import Labels, closed_up, metric_name, with_unit
 from geoml_cli.runs.declarations import declaration_in
 from geoml_cli.runs.folder import RunFolder
@@ -49,9 +48,15 @@ class RunResults:
         self.classes = list(self.data["classes"])
         self.model_labels = list(map(self.labels.model, self.models))
         self.class_labels = list(map(self.labels.grade, self.classes))
-        self.class_colours = colours.of_classes(len(self.classes), self.data["ordered"])
         # Heads the ids or numbers of rows.
         self.row_label: str = self.labels.column(self.data["id"] or "") or Message("figures.row")
+
+    @cached_property
+    def class_colours(self) -> list[str]:
+        # Not at the top, since a question that draws nothing should not load matplotlib.
+        from geoml_cli.report import colours
+
+        return colours.of_classes(len(self.classes), self.data["ordered"])
 
     @cached_property
     def labelled_metrics(self) -> MetricsRecord:

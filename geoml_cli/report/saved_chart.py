@@ -12,7 +12,7 @@ from geoml_cli.report.results import RunResults
 from geoml_cli.runs.folder import Folder
 from geoml_cli.runs.record import AxisRecord, ChartRecord, HeldRecord
 from geoml_cli.runs.text import short_coverage
-from geoml_cli.text import listing
+from geoml_cli.text import listing, rounded
 
 # A point is near the cases if a training row lies within this share of the axes' lengths.
 NEAR = 0.1
@@ -112,25 +112,48 @@ def remarks(results: RunResults, chart: ChartFiles) -> Iterator[str]:
         yield Message("chart.no_cases_near")
     if results.classes and about["chosen_levels"] and not about["hazard"]:
         yield Message("chart.no_chances", model=results.labels.model(about["model"]))
-    elif absent := [f"{v:g}" for v in about["chosen_levels"] if not chart.chosen.get(v)]:
-        yield Message("chart.level_not_reached", subject=subject, levels=absent)
+    else:
+        yield from _remarks_on_levels(results, chart)
     if about["risk"]:
         yield from _remarks_on_bounds(results, chart)
+    if dips := about.get("dips"):
+        yield Message("chart.dips", names=map(results.labels.column, dips))
     for reversal in about["reversals"]:
         at, (start, end) = chart.sides.index(reversal["side"]), reversal["points"]
         feature = results.labels.column(chart.axes[reversal["side"]]["feature"])
         first, last = (
-            f"{v:.3g}" if isinstance(v, float) else results.labels.grade(v)
+            rounded(v) if isinstance(v, float) else results.labels.grade(v)
             for v in reversal["heights"]
         )
-        place = Message("chart.between", feature=feature, start=start[at], end=end[at])
+        place = Message(
+            "chart.between", feature=feature, start=rounded(start[at]), end=rounded(end[at])
+        )
         if about["y"]:
             other = results.labels.column(chart.axes[chart.sides[1 - at]]["feature"])
-            place = Message("chart.between_at", between=place, other=other, value=start[1 - at])
+            place = Message(
+                "chart.between_at", between=place, other=other, value=rounded(start[1 - at])
+            )
         change = {"feature": feature, "first": first, "last": last, "place": place}
         yield Message(f"chart.reverses_{reversal['trend']}", subject=subject, **change)
     if about["reversals"]:
         yield Message("chart.reversal_advice")
+
+
+def hazard_chance(results: RunResults, chart: ChartFiles) -> np.ndarray:
+    return chart.surface[list(map(results.classes.index, chart.about["hazard"]))].sum(axis=0)
+
+
+def _remarks_on_levels(results: RunResults, chart: ChartFiles) -> Iterator[str]:
+    """Say which chosen levels have no line at all, and why."""
+    subject, absent = subject_of(results, chart), []
+    heights = hazard_chance(results, chart) if results.classes else chart.surface[0]
+    for level, lines in chart.chosen.items():
+        if not lines and heights.min() < level < heights.max():
+            yield Message("chart.only_in_dips", subject=subject, level=level)
+        elif not lines:
+            absent.append(f"{level:g}")
+    if absent:
+        yield Message("chart.level_not_reached", subject=subject, levels=absent)
 
 
 def _remarks_on_bounds(results: RunResults, chart: ChartFiles) -> Iterator[str]:
@@ -140,9 +163,14 @@ def _remarks_on_bounds(results: RunResults, chart: ChartFiles) -> Iterator[str]:
         return
     for level, lines in chart.chosen.items():
         for name, ends in chart.bounds.items():
-            if lines and name not in lines:
-                side = "above" if ends.min() > level else "below"
-                bound = bound_name(name, chart.risk)
+            if not lines or name in lines:
+                continue
+            bound = bound_name(name, chart.risk)
+            if ends.min() < level < ends.max():
+                subject = Message("chart.the_bound", bound=bound)
+                yield Message("chart.only_in_dips", subject=subject, level=level)
+            else:
+                side = "above" if ends.min() >= level else "below"
                 yield Message(f"chart.bound_{side}", bound=bound, level=level)
     yield from short_coverage(results.labelled_metrics, results.labels.model(chart.about["model"]))
 
@@ -193,6 +221,8 @@ def how_to_read(results: RunResults, chart: ChartFiles) -> Iterator[str]:
     """Yield the sentences of a caption that say what the chart shows."""
     if results.classes:
         yield Message("figures.zones_and_markers")
+        if (local := chart.about.get("local")) and local.get("shift"):
+            yield Message("figures.zones_not_local")
     if chart.bounds:
         yield Message("chart.bounds", subject=subject_of(results, chart), percent=100 * chart.risk)
     if conditions(results, chart):

@@ -74,7 +74,8 @@ def effects(found: Diff, details: bool) -> Iterator[Passage]:
 
 def _main_scores(found: Diff) -> Passage:
     """Tabulate each model's main score in both runs."""
-    changed = Counter(change["model"] for change in found["predictions"])
+    tested = (change for change in found["predictions"] if change["role"] == "test")
+    changed = Counter(change["model"] for change in tested if change["change"] == "predicted")
     rows = [
         [score["model"], *_score_cells(score, found), str(changed[score["model"]])]
         for score in found["scores"]
@@ -115,7 +116,9 @@ def _changes(part: str, changes: list[Change], details: bool) -> Passage:
     title = Message("results.changes", **about)
     if len(shown) < len(changes):
         title = Message("results.first_changes", shown=len(shown), **about)
-    fields = [field for field in shown[0] if any(change[field] is not None for change in shown)]
+    # For a key, null is a value like any other.
+    has_keys = "key" in shown[0]
+    fields = [name for name in shown[0] if has_keys or any(one[name] is not None for one in shown)]
     rows = [[_cell(change, field) for field in fields] for change in shown]
     if not details:
         rows = [[_short(cell) for cell in row] for row in rows]

@@ -234,6 +234,8 @@ class ChartRecord(TypedDict):
     reversals: list[ReversalRecord]
     # On a map of grades without chosen levels.
     risk_line: NotRequired[RiskLineRecord]
+    # The inputs along which a dip of the model has moved a design line.
+    dips: NotRequired[list[str]]
     local: NotRequired[LocalRecord]
     # Each local case's values on the axes, and then its value or class index.
     local_cases: NotRequired[list[list[float]]]

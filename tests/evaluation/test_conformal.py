@@ -41,4 +41,4 @@ def test_few_sites_say_what_confidence_their_sets_support(run_study, predict_row
     predict_rows(
         run_study(frame, LINEAR, {"classes": GRADES, "group": "site"}, split=KFOLD), frame[:3]
     )
-    assert "3 sites support a confidence of only 0.75" in predict_rows.told
+    assert "is only 0.75 for a grade that was seen at only 3 sites" in predict_rows.told

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from geoml_cli.evaluation.conformal import HeldOut, class_bounds, prediction_sets
 from geoml_cli.evaluation.outcomes import Prediction
@@ -53,4 +53,30 @@ def test_local_cases_shift_the_chances_where_sites_differ():
     ],
 )
 def test_local_cases_change_nothing_without_evidence_that_they_help(known, ordered):
-    assert learn_shift(known, np.full((5, 3), 1 / 3), np.full(5, 2), ordered) == (0, 0)
+    even = np.full((5, 3), 1 / 3)
+    shift = learn_shift(known, even, np.full(5, 2), ordered)
+    assert shift.spread == 0 and shift(even) == pytest.approx(even)
+
+
+def test_sites_of_one_grade_each_allow_only_a_stricter_design():
+    known = graded(0)
+    by_outcome = HeldOut(known.actual, known.prediction, known.actual * 5 + known.sites % 5)
+    even = np.full((5, 3), 1 / 3)
+    mild, severe = (learn_shift(by_outcome, even, np.full(5, grade), True) for grade in (0, 2))
+    assert mild(even) == pytest.approx(even) and severe(even)[0, 2] > 0.45
+
+
+@pytest.mark.parametrize("cases", [1, 5])
+def test_harmless_local_cases_leave_the_true_risk_as_stated(cases):
+    random, log_odds = np.random.default_rng(0), np.linspace(-8, 8, 161)
+    chances = np.column_stack([expit(-log_odds), expit(log_odds)])
+    sites, at = np.repeat(np.arange(60), 10), random.integers(50, 110, 600)
+    failed = random.logistic(size=600) < log_odds[at] + 3 * random.normal(size=60)[sites]
+    known = HeldOut(failed.astype(int), Prediction(np.zeros(600, int), chances[at]), sites)
+    # The local cases all stood, where the model gave them a 10% risk.
+    site = learn_shift(known, np.tile([0.9, 0.1], (cases, 1)), np.zeros(cases), True)
+    design = np.interp(0.1, site(chances)[:, 1], log_odds)
+    true_shifts = 3 * random.normal(size=20_000)
+    likelihoods = expit(-logit(0.1) - true_shifts) ** cases
+    true_risk = np.average(expit(design + true_shifts), weights=likelihoods)
+    assert true_risk == pytest.approx(0.1, rel=0.35)

@@ -110,7 +110,7 @@ def test_an_open_range_does_not_hide_a_stricter_opinion(run):
     own = design | {"resampled": {"low": None, "high": 2 * limit, "no_design": 0.2}}
     opinions = [
         as_opinion("m", "equation", design | {"objective": f * limit}, own)
-        for f in (0.7, 1, 1.5, 3)
+        for f in (0.7, 0.97, 1.5, 3)
     ]
     assert [opinion["differs"] for opinion in opinions] == ["less", None, None, "more"]
 

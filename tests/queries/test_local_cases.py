@@ -265,6 +265,10 @@ def test_chances_shift_only_if_sites_differ(study, geoml, sites_differ_by):
     assert before.score_fails[0] < 0.65 and after.chance_fails[0] > 0.8
     design = run.solve("a", maximize="a", values={"b": 0}, risk=0.5, local=ours)
     assert design["prediction"]["chance_fails"] == pytest.approx(0.5, abs=0.01)
+    note = run.folder.parent / "note.html"
+    run.solve("a", maximize="a", values={"b": 0}, risk=0.5, local=ours, output=note)
+    text = note.read_text(encoding="utf-8")
+    assert "before it is corrected" in text and "but not the zones" in text
     assert refusal(run.predict, case, fractiles=0.05) == "queries.tails_for_values"
 
 

@@ -194,7 +194,7 @@ def test_a_range_is_open_where_many_resamples_have_no_design(geoml, blasts, tmp_
     assert "or below" in text_of(note) and "open at one end" in text_of(note)
 
 
-def test_a_note_and_a_workbook_say_when_their_model_is_no_better_than_a_guess(study, tmp_path):
+def test_every_answer_says_when_its_model_is_no_better_than_a_guess(study, tmp_path, caplog):
     noise = synthetic_blasts(40).assign(y=np.random.default_rng(1).uniform(4, 6, 40))
     run = study(noise, {"equation": "equation", "baseline": "baseline"})
     run.solve(**HOUSE, values={"R": 250}, output=tmp_path / "note.html")
@@ -203,4 +203,12 @@ def test_a_note_and_a_workbook_say_when_their_model_is_no_better_than_a_guess(st
     about = pd.read_excel(
         run.export(tmp_path / "book.xlsx", "equation"), "about", engine="openpyxl"
     )
-    assert "better than a guess" in about.to_csv()
+    assert about.to_csv().count("better than a guess") == text.count("better than a guess") == 1
+    for ask in (
+        lambda: run.predict({"Q": 50, "R": 300}, model="equation"),
+        lambda: run.solve("Q", values={"R": 300}, maximize="Q", at_most=99, model="equation"),
+        lambda: run.chart("Q", model="equation", output=tmp_path / "chart"),
+    ):
+        caplog.clear()
+        ask()
+        assert caplog.text.count("better than a guess") == 1

@@ -196,7 +196,7 @@ def test_neither_a_design_nor_a_chart_rests_on_a_dip(study, tmp_path, caplog):
     dip = run.solve("charge", values={"far": 200}, maximize="charge", at_most=12, risk=0.05)
     run.chart("charge", hold={"far": 200}, levels=[12], output=tmp_path / "one")
     assert charted_limit(tmp_path / "one") == pytest.approx(dip["objective"], rel=0.02)
-    assert "queries.chart_dips" in {record.msg.code for record in caplog.records}
+    assert "chart.dips" in {record.msg.code for record in caplog.records}
     run.chart("far", "charge", x_range=(100, 400), levels=[12], output=tmp_path / "two")
     line = read(tmp_path / "two", "boundaries.csv").query("bound == 'upper' and far == 199")
     assert line.charge.min() == pytest.approx(dip["objective"], rel=0.05)

@@ -5,8 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geoml_cli.report.build import report_figure
 from geoml_cli.report.figures.chart import _mark_crossings
-from tests.support import contents, graded, read
+from geoml_cli.report.results import RunResults
+from geoml_cli.report.saved_chart import _remarks_on_bounds
+from geoml_cli.runs.migrate import open_folder
+from tests.support import contents, graded, measured, read
 
 GRADES = ["low", "mid", "high"]
 # The grade is `mid` from a = 3, and `high` from a = 30.
@@ -151,3 +155,24 @@ def test_a_limit_beyond_a_dip_is_rounded_towards_safety():
     chart, panel = Mock(x=x, bounds=bounds, surface=[x], chosen=chosen), Mock()
     _mark_crossings(Mock(classes=()), chart, 5, "upper", panel)
     assert [call.args[0] for call in panel.axes.annotate.call_args_list] == ["2.3", "8.2"]
+
+
+@pytest.mark.parametrize(
+    ("level", "code"),
+    [(2, "chart.bound_above"), (6, "chart.only_in_dips"), (9, "chart.bound_below")],
+)
+def test_a_bound_without_a_line_is_said_to_lie_where_it_does(run_study, frame, level, code):
+    results = RunResults(open_folder(run_study(frame, PLANE)))
+    chosen, bounds = {level: {"median": [np.array([[1.0]])]}}, {"upper": np.array([8, 4, 8])}
+    chart = Mock(about={"model": "plane"}, risk=0.05, chosen=chosen, bounds=bounds)
+    assert next(_remarks_on_bounds(results, chart)).code == code
+
+
+def test_hatching_lies_under_crowded_cases(run_study):
+    cases = measured(1_100)
+    chart = {"x": "a", "y": "b", "x_range": [-1_500, 500]}
+    run = run_study(cases, {"m": {"type": "linear"}}, charts=[chart])
+    axes = report_figure(open_folder(run), "chart_1_a_b_m").axes[0]
+    (hatch,) = [patch for patch in axes.patches if patch.get_hatch()]
+    (dots,) = [each for each in axes.collections if len(each.get_offsets()) == len(cases)]
+    assert hatch.get_zorder() < dots.get_zorder()

@@ -37,6 +37,8 @@ def test_a_config_change_is_traced_to_metrics_cells_and_rows(run_study, diff, ge
     assert changed == old.index[old != new].tolist() != []
     assert sum(cell["b"] - cell["a"] for cell in found["confusion"]) == 0 < len(found["confusion"])
     text = geoml("diff", a, b, "--details").out
+    counted = next(line for line in text.splitlines() if line.split()[:1] == ["m"]).split()[-1]
+    assert counted == str(len(changed))
     assert (
         text.index("Config")
         < text.index("Metrics")
@@ -140,3 +142,10 @@ def test_diff_sees_a_change_in_a_target_of_tiny_numbers(run_study, geoml):
     a, b = (run_study(frame, {"m": {"type": "linear", "params": {"alpha": n}}}) for n in (1, 2))
     found = json.loads(geoml("diff", a, b, "--json").out)
     assert len(found["predictions"]) == found["predictions_compared"]
+
+
+def test_a_key_that_was_unset_shows_its_null(run_study, geoml):
+    frame = measured().assign(case=lambda frame: [f"T{n}" for n in frame.index])
+    a, b = (run_study(frame, SVM, {"features": ["a", "b"], "id": id}) for id in ("case", None))
+    lines = [line.split() for line in geoml("diff", a, b).out.splitlines()]
+    assert ["data.id", "case", "null"] in lines

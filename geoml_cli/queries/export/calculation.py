@@ -13,6 +13,7 @@ from geoml_cli.evaluation.calibration import (
     GradeCalibration,
     Revision,
 )
+from geoml_cli.evaluation.site_grades import SHIFTS, GradeShift, leans
 from geoml_cli.messages import Message
 from geoml_cli.queries.applicability import near_limits
 from geoml_cli.queries.chances import Chances
@@ -211,20 +212,25 @@ class Calculation:
 
     def _chances(self, scores: list[str]) -> None:
         """Define the chances, if a correction or local cases make them differ from the scores."""
-        model, sheet, classes = self.model, self.sheet, self.table.classes
+        model = self.model
         if not model.chances or not (model.chances.are_corrected or model.shift):
             return
         texts = scores
         if model.chances.are_corrected:
             texts = self._corrected(model.chances, scores)
         if model.shift:
-            weighted, factors = [], model.shift.factors(len(classes))
-            for name, text, factor in zip(classes, texts, factors, strict=True):
-                cell = sheet.constant(Message("constants.local_factor", name=name), factor)
-                weighted.append(sheet.step(f"shifted_{name}", f"{cell}*({text})"))
-            texts = [f"{cell}/{call('SUM', weighted)}" for cell in weighted]
+            texts = self._shifted(model.shift, texts)
         for name, text in zip(model.chance_columns, texts, strict=True):
             self._answer(name, text)
+
+    def _shifted(self, shift: GradeShift, chances: list[str]) -> list[str]:
+        """Return the formulas of the site's chances, as `GradeShift` computes them."""
+        sheet, classes, weighted = self.sheet, self.table.classes, []
+        shifts = sheet.constant_range(Message("constants.local_shift"), SHIFTS)
+        weights = sheet.constant_range(Message("constants.local_weight"), shift.weights)
+        for name, text, lean in zip(classes, chances, leans(len(classes)), strict=True):
+            weighted.append(f"{sheet.step(f'unshifted_{name}', text)}*EXP({lean}*{shifts})")
+        return [f"SUMPRODUCT({weights}*{term}/({'+'.join(weighted)}))" for term in weighted]
 
     def _corrected(self, chances: Chances, scores: list[str]) -> list[str]:
         """Return the formulas of the corrected chances, as `Chances.of` computes them."""

@@ -33,8 +33,6 @@ from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.predict import how_to_read, warnings_about
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.report.labels import Labels, metric_name
-from geoml_cli.report.results import RunResults
-from geoml_cli.report.verdict import Verdict
 from geoml_cli.runs.folder import RunFolder
 from geoml_cli.runs.outputs import check_file, protected_paths, replacing_file
 from geoml_cli.runs.text import protocol, safety, with_interval
@@ -95,7 +93,7 @@ def write_workbook(
     if max(len(column.formula.replace(ROW, str(ROWS))) for column in columns) >= LONGEST_FORMULA:
         raise _refusal(run, model.name, "export.too_long")
     designs, refusals = design_sheets(run, model_for)
-    warnings += [*Verdict(RunResults(run), model.name).skill_warnings(), *refusals]
+    warnings += refusals
     # Numbers then stand under their headers, and clear of the text beside them.
     options = {"default_format_properties": {"align": "left"}}
     with replacing_file(path) as draft, new_workbook(draft, path, **options) as book:

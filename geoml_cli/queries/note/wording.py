@@ -5,13 +5,13 @@ from copy import deepcopy
 from pathlib import Path
 
 from geoml_cli.messages import Message
+from geoml_cli.queries.hazard import chance_of
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.note.solution import Solution
 from geoml_cli.queries.note.tables import cautions, for_checker, stated_value
 from geoml_cli.queries.past_cases import number
-from geoml_cli.queries.sentences import what_to_test
+from geoml_cli.queries.sentences import what_bounds, what_to_test
 from geoml_cli.report.labels import metric_name
-from geoml_cli.report.verdict import Verdict
 from geoml_cli.runs import text as run_text
 from geoml_cli.runs.design_record import Design, FoundDesign
 from geoml_cli.runs.design_text import (
@@ -133,7 +133,7 @@ def _outcome(solution: Solution, design: FoundDesign) -> Iterator[str]:
 
 
 def _how_sure(solution: Solution, design: FoundDesign) -> Iterator[str]:
-    yield from (Message(f"solve.bound_{cause}") for cause in design["bounded_by"])
+    yield from what_bounds(design)
     # The chart shows the model's own limit, so the reason for a lower one must stand here.
     if design["dips"]:
         yield Message("solve.dips_for_checker", names=design["dips"])
@@ -177,7 +177,7 @@ def _opinions_on_case(solution: Solution) -> list[str]:
 
 def doubts(solution: Solution) -> Iterator[str]:
     """Warn if the model did not beat a guess, or if another allows clearly less than a design."""
-    yield from Verdict(solution.results, solution.model.name).skill_warnings()
+    yield from solution.model.skill_warnings()
     names = [
         solution.results.labels.model(model)
         for model, by_row in solution.opinions.items()
@@ -207,6 +207,13 @@ def model_in_words(solution: Solution) -> str:
             lines.append(Message("note.equation_gives", value=value))
     elif not model.corrects_chances and not model.shift:
         lines.append(Message("note.equation_of_chance"))
+    else:
+        lines.append(Message("note.equation_of_own_chance"))
+        if not solution.table and solution.found:
+            grades, prediction = solution.problem.grades, model.predict(solution.predictor.X)[0]
+            chance = chance_of(grades, prediction.class_scores).item()
+            own = f"P({_hazard(solution, grades[0])}) = {chance:.1%}"
+            lines.append(Message("note.equation_gives", value=own))
     return " ".join(lines)
 
 
@@ -262,7 +269,8 @@ def warnings(solution: Solution) -> list[str]:
     if not solution.table and solution.found and (caution := cautions(solution)[0]):
         lines.append(Message("solve.caution", text=caution))
     worded = dict.fromkeys(map(for_checker, [*lines, *solution.model.run.outdated_results()]))
-    return [line for line in worded if line not in alerts(solution)]
+    said = [*alerts(solution), *doubts(solution)]
+    return [line for line in worded if line not in said]
 
 
 def record(solution: Solution) -> Iterator[tuple[str, str]]:

@@ -26,6 +26,7 @@ from geoml_cli.report.saved_chart import (
     ChartFiles,
     bound_name,
     conditions,
+    hazard_chance,
     how_to_read,
     read_chart,
     remarks,
@@ -99,7 +100,7 @@ def _draw(results: RunResults, chart: ChartFiles, fitted: np.ndarray, panel: Pan
         _draw_values(results, chart, cases, panel)
     _draw_local_cases(results, chart, panel)
     _draw_chosen(results, chart, panel)
-    _hatch_where_no_cases(chart, panel)
+    _hatch_where_no_cases(chart, len(cases) > MOST_VECTOR_POINTS, panel)
     draw_frame(panel)
 
 
@@ -201,7 +202,7 @@ def _mark_crossings(
         # The three crossings of a value can lie close together.
         offset = {"upper": (-5, 14), "lower": (5, -12)}.get(bound, (5, 5))
         heights = chart.bounds.get(bound, chart.surface[0])
-        heights = _hazard_chance(results, chart) if results.classes else heights
+        heights = hazard_chance(results, chart) if results.classes else heights
         # Count from the least safe node, since one that looks safe may lie in a dip.
         worst = chart.x[heights.argmin() if bound == "lower" else heights.argmax()]
         is_safe_before = sum(x < worst for x in crossings) % 2 == 1
@@ -234,7 +235,7 @@ def _name_zones(results: RunResults, chart: ChartFiles, cases: np.ndarray, panel
     free[np.searchsorted(chart.y, y).clip(max=last), np.searchsorted(chart.x, x).clip(max=last)] = 0
     if chart.about["hazard"]:
         # Lines of chance stay clear of the names as well.
-        chance, line = _hazard_chance(results, chart), chart.about.get("risk_line")
+        chance, line = hazard_chance(results, chart), chart.about.get("risk_line")
         for level in [line["risk"]] if line else chart.about["chosen_levels"]:
             free &= ndimage.binary_dilation(chance > level) == (chance > level)
     for grade, colour in zip(results.classes, results.class_colours, strict=True):
@@ -274,10 +275,6 @@ def _draw_risk_line(results: RunResults, chart: ChartFiles, panel: Panel) -> Non
         panel.line(x, y, **style, **ON_TOP)
         key = Line2D([], [], **style)
         panel.add_to_legend(key, subject_of(results, chart), f" = {line['risk']:g}")
-
-
-def _hazard_chance(results: RunResults, chart: ChartFiles) -> np.ndarray:
-    return chart.surface[list(map(results.classes.index, chart.about["hazard"]))].sum(axis=0)
 
 
 def _from_steps(chart: ChartFiles, points: np.ndarray) -> np.ndarray:
@@ -326,14 +323,16 @@ def _depth_among_cases(chart: ChartFiles) -> np.ndarray:
     return ndimage.gaussian_filter(np.where(unlike, -3, room.clip(-3, 3)), 1.5)
 
 
-def _hatch_where_no_cases(chart: ChartFiles, panel: Panel) -> None:
+def _hatch_where_no_cases(chart: ChartFiles, is_crowded: bool, panel: Panel) -> None:
+    """Hatch over the lines and under the cases. Crowded cases lie under the lines themselves."""
     axes, room = panel.axes, _depth_among_cases(chart)
     if room.min() >= 0:
         return
     if chart.sides == "x":
-        place = {"transform": axes.get_xaxis_transform(), "zorder": 1.8}
+        place = {"transform": axes.get_xaxis_transform(), "zorder": 1.4}
         axes.fill_between(chart.x, 0, 1, room < 0, **NO_CASES, **place)
     else:
         rings = contours.zone_rings((0.5 - room / 2).clip(0, 1))
-        _fill([_from_steps(chart, ring) for ring in rings], panel, zorder=2.4, **NO_CASES)
+        outlines = [_from_steps(chart, ring) for ring in rings]
+        _fill(outlines, panel, zorder=1.4 if is_crowded else 2.4, **NO_CASES)
     panel.add_to_legend(Patch(**NO_CASES), Message("figures.no_cases"))
