@@ -96,6 +96,7 @@ class DesignQuestions(Questions):
         """
         from geoml_cli.queries.design_question import Question
         from geoml_cli.queries.designs import Request
+        from geoml_cli.queries.local_findings import against_design
         from geoml_cli.queries.predict import design_warnings
 
         numbers = {"risk": risk, "at_most": at_most, "at_least": at_least, "confidence": confidence}
@@ -125,7 +126,8 @@ class DesignQuestions(Questions):
         path = steps.checked_design_file(self._stored, output, source, place, force)
         problem, fixed = request.pose(self._model(model, place))
         about_model = design_warnings(problem.model, request.question.confidence)
-        warnings = list(dict.fromkeys([*about_model, *fixed.rows.notes]))
+        about_site = against_design(problem.model, problem.grades, problem.risk)
+        warnings = list(dict.fromkeys([*about_model, *about_site, *fixed.rows.notes]))
         found = request.designs(
             problem,
             fixed,

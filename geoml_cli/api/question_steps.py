@@ -192,6 +192,8 @@ def tell_local_findings(fitted: StoredModel) -> None:
     from geoml_cli.queries.local_findings import local_record
 
     if record := local_record(fitted):
+        if fitted.is_refitted:
+            LOGGER.info(Message("local.refitted"))
         LOGGER.info(record["sentence"])
 
 

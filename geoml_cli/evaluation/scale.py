@@ -43,7 +43,7 @@ class Scale(NamedTuple):
 
         def log_likelihood(scale: Scale) -> float:
             errors = scale.errors(predicted, actual)
-            log_slopes = -np.log(scale.knee * -np.expm1(-(sizes + shift) / scale.knee))
+            log_slopes = -np.log(scale.step(actual))
             size = np.abs(errors).mean() if weights is None else np.sqrt(weights @ errors**2)
             return float(np.average(log_slopes, weights=weights) - np.log(size + 1e-300))
 
@@ -69,6 +69,13 @@ class Scale(NamedTuple):
             return stretched
         sizes = self.knee * np.logaddexp(0, self.sign * stretched) - self.shift
         return self.sign * np.maximum(sizes, self.least * NEAR_ZERO)
+
+    def step(self, values: ArrayLike) -> np.ndarray:
+        """Return how far each value moves for one unit of the scale."""
+        if not self.sign:
+            return np.ones(np.shape(values))
+        sizes = np.maximum(self.sign * np.asarray(values), self.least) + self.shift
+        return self.knee * -np.expm1(-sizes / self.knee)
 
     def errors(self, predicted: ArrayLike, actual: ArrayLike) -> np.ndarray:
         """Return how far the actual values lie above the predicted ones, on the scale."""

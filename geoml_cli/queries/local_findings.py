@@ -20,8 +20,9 @@ SMALL_CHANGE = 1.05
 # A site whose median lies in so small a tail of all cases suggests a slip of unit. For single
 # cases, the tail is divided among them.
 RARE_SITE = 0.005
-# Local cases contradict the chances if so many of a grade would occur this seldom.
-SURPRISE = 0.01
+# Local cases contradict the chances if so many of a grade would occur this seldom. For the
+# hazard of a design, less evidence is enough: as much as `verify` needs.
+SURPRISE, SURPRISE_OF_HAZARD = 0.01, 0.05
 # An input is unlike the local cases' if over this share of the training cases lie between them.
 UNLIKE_SHARE = 0.5
 
@@ -117,16 +118,33 @@ def surprising_grade(model: StoredModel, hazard: list[int] | None = None) -> Mes
     """
     if not model.local or not model.chances:
         return None
-    chances, actual = model.unshifted_chances(model.local.X), model.local.actual
-    chances = model.shift(chances) if model.shift else chances
+    chances, actual = _own_chances(model, model.local), model.local.actual
     events = [hazard] if hazard and not model.chances.cumulative else model.chances.events
     for grades in reversed(events):
         count, chance = int(np.isin(actual, grades).sum()), chance_of(grades, chances).mean()
+        level = SURPRISE_OF_HAZARD if grades == hazard else SURPRISE
         # Unequal chances give a narrower spread than the binomial's, so this errs towards silence.
-        if binom.sf(count - 1, len(actual), min(chance, 1)) < SURPRISE:
+        if binom.sf(count - 1, len(actual), min(chance, 1)) < level:
             about = {"count": count, "cases": len(actual), "expected": chance * len(actual)}
             return Message("local.surprising", grade=hazard_name(model.table, grades), **about)
     return None
+
+
+def _own_chances(model: StoredModel, local: LocalCases) -> np.ndarray:
+    chances = model.unshifted_chances(local.X)
+    return model.shift(chances) if model.shift else chances
+
+
+def against_design(model: StoredModel, hazard: list[int], risk: float) -> Iterator[Message]:
+    """Warn of local cases that had the hazard, although a design at this risk would allow them."""
+    if not (local := model.local) or not model.chances or not hazard:
+        return
+    is_allowed = chance_of(hazard, _own_chances(model, local)) <= risk
+    if surprise := surprising_grade(model, hazard):
+        yield surprise
+    elif count := int(np.isin(local.actual[is_allowed], hazard).sum()):
+        about = {"count": count, "allowed": int(is_allowed.sum())}
+        yield Message("local.failed_within", grade=hazard_name(model.table, hazard), **about)
 
 
 def _warnings(model: StoredModel, local: LocalCases) -> Iterator[str]:

@@ -6,12 +6,13 @@ latter are added: those errors lean one way, or a plain equation gives another a
 At a site with local cases, the scatter is that of their offset.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
 from geoml_cli.evaluation.predictive import USUAL_SCATTER_WORTH
-from geoml_cli.evaluation.site_grades import shifted_by
 from geoml_cli.queries.design_question import DesignProblem
 from geoml_cli.queries.forecast import ExactOutcome, exact_forecast, middle_of
 from geoml_cli.queries.hazard import chance_of, log_odds_of
@@ -55,7 +56,19 @@ class Resampler:
             variances += (beyond.doubt(X).size * (bound if beyond.on_logs else 1)) ** 2
         shares = (np.arange(RESAMPLES) + 0.5) / RESAMPLES
         degrees = max(1, len(np.unique(self.blocks)) - 1)
-        return np.sqrt(variances)[:, None] * stats.t.ppf(shares, degrees)
+        shifts = np.sqrt(variances)[:, None] * stats.t.ppf(shares, degrees)
+        if (only := self._only_bound) is None:
+            return shifts
+        # Errors shrink with the value, so even a large one leaves a small value small.
+        scale = self.model.distribution.scale
+        moved = scale.restore(scale.place(only) - shifts / scale.step(only))
+        return scale.restore(scale.place(only)) - moved
+
+    @cached_property
+    def _only_bound(self) -> float | None:
+        """The bound that a value must keep to, or None for grades and for two bounds."""
+        finite = [end for end in (self.problem.lowest, self.problem.highest) if np.isfinite(end)]
+        return finite[0] if len(finite) == 1 and not self.grades else None
 
     def _log_odds_variances(self, X: np.ndarray) -> np.ndarray:
         model = self.model
@@ -67,7 +80,7 @@ class Resampler:
             variances += gap**2
         if shift := model.shift:
             low, high = (
-                log_odds_of(self.grades, shifted_by(end, model.unshifted_chances(X)), 1e-6)
+                log_odds_of(self.grades, shift.given(end, model.unshifted_chances(X)), 1e-6)
                 for end in (shift.mean - shift.deviation, shift.mean + shift.deviation)
             )
             variances += ((high - low) / 2) ** 2
@@ -75,17 +88,21 @@ class Resampler:
 
     def _value_variances(self, X: np.ndarray) -> np.ndarray:
         model, own = self.model, self.model.predict(X)[0].predicted
+        middle = middle_of(model, own)
         if model.local:
-            count = len(model.local.actual)
-            outcome = ExactOutcome(model, own)
+            outcome, cases = ExactOutcome(model, own), len(model.local.actual)
             scatter = (outcome.quantile(ndtr(1)) - outcome.quantile(ndtr(-1))) / 2
-            variances = scatter**2 / count + self._bound_variance(own, count + USUAL_SCATTER_WORTH)
+            of_middle, count = scatter**2 / cases, cases + USUAL_SCATTER_WORTH
         else:
-            variances = self._near_variances(X) * self._half_widths(own) ** 2
-            variances += self._bound_variance(own, len(np.unique(self.blocks)))
+            of_middle = self._near_variances(X) * self._half_widths(own) ** 2
+            count = len(np.unique(self.blocks))
         if not model.trend.is_the_model:
-            variances += (middle_of(model, own) - middle_of(model, self._plain(X))) ** 2
-        return variances
+            of_middle += (middle - middle_of(model, self._plain(X))) ** 2
+        if self._only_bound is not None:
+            # An error of the middle moves the bound equally far on the scale of the errors.
+            step = model.distribution.scale.step
+            of_middle *= (step(self._only_bound) / step(middle)) ** 2
+        return of_middle + self._bound_variance(own, count)
 
     def _plain(self, X: np.ndarray) -> np.ndarray:
         """Return the plain equation's values, less any gap to the model at the local cases."""

@@ -90,6 +90,11 @@ class StoredModel:
         pipeline = cached_fit(fit, recipe, *_fit_inputs(self.data, self.table, self.blocks))
         return replace(self, recipe=recipe, pipeline=pipeline)
 
+    @property
+    def is_refitted(self) -> bool:
+        """Whether it was fitted again, without the rows of the local site."""
+        return len(self.recipe.rows) < len(self.run.recipe(self.name)["rows"])
+
     @cached_property
     def positions(self) -> np.ndarray:
         """The positions in the table of the rows that the model was fitted on."""

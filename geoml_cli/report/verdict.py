@@ -136,6 +136,13 @@ class Verdict:
         """Warn whoever designs by this model, unless it clearly beat a guess."""
         if self.lead is None or (self.lead.is_ahead and self.lead.beyond_luck):
             return []
+        # A design rests on the chances, which can be clearly better where the grades are not.
+        if (
+            self.lead.is_ahead
+            and (auc := self.model["intervals"].get("auc_macro"))
+            and auc[0] > 0.5
+        ):
+            return []
         return [Message("note.unproven" if self.lead.is_ahead else "note.no_better")]
 
     @property

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
+from scipy.stats import norm
 
 from geoml_cli.evaluation.conformal import HeldOut, class_bounds, prediction_sets
 from geoml_cli.evaluation.outcomes import Prediction
@@ -66,17 +67,39 @@ def test_sites_of_one_grade_each_allow_only_a_stricter_design():
     assert mild(even) == pytest.approx(even) and severe(even)[0, 2] > 0.45
 
 
-@pytest.mark.parametrize("cases", [1, 5])
-def test_harmless_local_cases_leave_the_true_risk_as_stated(cases):
-    random, log_odds = np.random.default_rng(0), np.linspace(-8, 8, 161)
-    chances = np.column_stack([expit(-log_odds), expit(log_odds)])
-    sites, at = np.repeat(np.arange(60), 10), random.integers(50, 110, 600)
-    failed = random.logistic(size=600) < log_odds[at] + 3 * random.normal(size=60)[sites]
-    known = HeldOut(failed.astype(int), Prediction(np.zeros(600, int), chances[at]), sites)
-    # The local cases all stood, where the model gave them a 10% risk.
-    site = learn_shift(known, np.tile([0.9, 0.1], (cases, 1)), np.zeros(cases), True)
-    design = np.interp(0.1, site(chances)[:, 1], log_odds)
-    true_shifts = 3 * random.normal(size=20_000)
-    likelihoods = expit(-logit(0.1) - true_shifts) ** cases
-    true_risk = np.average(expit(design + true_shifts), weights=likelihoods)
-    assert true_risk == pytest.approx(0.1, rel=0.35)
+LOG_ODDS, SITE_SHIFTS = np.linspace(-12, 12, 241), 3 * norm.ppf((np.arange(999) + 0.5) / 999)
+# What a sound model says of a new site: the mean of the true risk over all sites.
+RISKS = expit(LOG_ODDS[:, None] + SITE_SHIFTS).mean(axis=1)
+
+
+def two_grades(risks):
+    return np.column_stack([1 - np.array(risks), risks])
+
+
+@pytest.fixture(scope="module")
+def far_apart():
+    """Sites whose true log odds differ with a standard deviation of 3."""
+    random, sites = np.random.default_rng(0), np.repeat(np.arange(200), 10)
+    at = random.integers(60, 180, len(sites))
+    failed = (
+        random.logistic(size=len(sites)) < LOG_ODDS[at] + random.choice(SITE_SHIFTS, 200)[sites]
+    )
+    return HeldOut(failed.astype(int), Prediction(failed * 0, two_grades(RISKS[at])), sites)
+
+
+@pytest.mark.parametrize("grades", [[0], [0] * 5, [1], [0, 0, 0, 1, 1]])
+def test_a_design_at_a_site_has_the_true_risk_that_it_states(far_apart, grades):
+    # The local cases lie where the model gives a 10% risk.
+    site = learn_shift(far_apart, two_grades([0.1] * len(grades)), np.array(grades), True)
+    design = np.interp(0.1, site(two_grades(RISKS))[:, 1], LOG_ODDS)
+    there = expit(np.interp(0.1, RISKS, LOG_ODDS) + SITE_SHIFTS)
+    likelihoods = there ** sum(grades) * (1 - there) ** grades.count(0)
+    true_risk = np.average(expit(design + SITE_SHIFTS), weights=likelihoods)
+    assert true_risk == pytest.approx(0.1, rel=0.25)
+
+
+@pytest.mark.parametrize("risk", [0.02, 0.1, 0.5, 0.9])
+def test_one_case_moves_the_chance_towards_its_own_grade(far_apart, risk):
+    chances = two_grades([risk])
+    stood, failed = (learn_shift(far_apart, chances, np.array([g]), True) for g in (0, 1))
+    assert stood(chances)[0, 1] < risk < failed(chances)[0, 1]

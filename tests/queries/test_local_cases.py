@@ -285,3 +285,14 @@ def test_grades_that_contradict_the_chances_are_named_and_vouch_for_nothing(stud
     assert run.solve("a", **asked)["found"]
     failures = pd.DataFrame({"a": [-1.9, -1.8, -1.7], "b": 0, "y": "fails"})
     assert run.solve("a", local=failures, **asked)["reason"].code == "local.no_design"
+
+
+def test_harmless_local_cases_do_not_hide_failures_that_a_design_would_allow(study, caplog):
+    run = study(grades_at(0, 400, 0), {"index": "equation"}, {"classes": ["stands", "fails"]})
+    ours = pd.DataFrame({"a": np.linspace(-2.1, -1.7, 5), "b": 0, "y": "stands"})
+    asked = {"maximize": "a", "values": {"b": 0}}
+    ours.loc[0, "y"] = "fails"
+    assert run.solve("a", local=ours, **asked)["found"] and "1 of 5 were fails" in caplog.text
+    ours.loc[1, "y"] = "fails"
+    assert run.solve("a", local=ours, **asked)["reason"].code == "local.no_design"
+    assert "2 of 5 are fails" in caplog.text

@@ -286,3 +286,15 @@ def test_a_design_names_a_numeric_grade_and_warns_of_no_sets(geoml, study):
     predicted = geoml("predict", run.folder, "--value", "span=8", "--value", "<q>=12")
     assert "queries.new_site" in predicted.codes and "queries.new_site" not in solved.codes
     assert geoml("predict", run.folder, "--value", "span>=8", "--value", "<q>=12").code == 2
+
+
+def test_the_range_of_a_limit_is_as_wide_for_an_upper_bound_as_for_a_lower(study):
+    # The errors are in proportion, so both limits are known to about the same factor.
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"c": random.uniform(2, 40, 200), "w": random.uniform(1, 3, 200)})
+    frame["y"] = 10 * frame.c / frame.w * random.lognormal(0, 0.5, 200)
+    run, asked = study(frame, {"law": "equation"}), {"values": {"w": 2}, "risk": 0.05}
+    most = run.solve("c", maximize="c", at_most=170, **asked)["resampled"]
+    least = run.solve("c", minimize="c", at_least=33, **asked)["resampled"]
+    widths = [np.log(ends["high"] / ends["low"]) for ends in (most, least)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.3)

@@ -225,12 +225,22 @@ class Calculation:
 
     def _shifted(self, shift: GradeShift, chances: list[str]) -> list[str]:
         """Return the formulas of the site's chances, as `GradeShift` computes them."""
-        sheet, classes, weighted = self.sheet, self.table.classes, []
+        sheet, classes = self.sheet, self.table.classes
+        power = sheet.constant(Message("constants.local_power"), shift.power)
         shifts = sheet.constant_range(Message("constants.local_shift"), SHIFTS)
-        weights = sheet.constant_range(Message("constants.local_weight"), shift.weights)
-        for name, text, lean in zip(classes, chances, leans(len(classes)), strict=True):
-            weighted.append(f"{sheet.step(f'unshifted_{name}', text)}*EXP({lean}*{shifts})")
-        return [f"SUMPRODUCT({weights}*{term}/({'+'.join(weighted)}))" for term in weighted]
+        after = sheet.constant_range(Message("constants.local_weight"), shift.weights)
+        before = sheet.constant_range(Message("constants.local_prior"), shift.prior)
+        cells = [
+            sheet.step(f"unshifted_{name}", f"MAX({text},0)")
+            for name, text in zip(classes, chances, strict=True)
+        ]
+        factors = [f"EXP({lean}*{shifts})" for lean in leans(len(classes))]
+        total = "+".join(f"POWER({c},{power})*{f}" for c, f in zip(cells, factors, strict=True))
+        weighted = []
+        for name, cell, factor in zip(classes, cells, factors, strict=True):
+            means = [f"SUMPRODUCT({weights}*{factor}/({total}))" for weights in (after, before)]
+            weighted.append(sheet.step(f"shifted_{name}", f"{cell}*{means[0]}/{means[1]}"))
+        return [f"{cell}/{call('SUM', weighted)}" for cell in weighted]
 
     def _corrected(self, chances: Chances, scores: list[str]) -> list[str]:
         """Return the formulas of the corrected chances, as `Chances.of` computes them."""

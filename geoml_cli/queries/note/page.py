@@ -166,7 +166,7 @@ def _equations(solution: Solution) -> Iterator[tuple[str, list[Markup]]]:
     own = with_fewest_digits(solution, solution.equation)
     found = {wording.model_in_words(solution): derived + own}
     # The stored equations are not those of fits that left out the local site.
-    for name in [] if solution.is_refitted else solution.opinions:
+    for name in [] if solution.model.is_refitted else solution.opinions:
         if (stored := results.models[name].get("equation")) and len(found) < MOST_EQUATIONS:
             heading = Message("note.other_equation", name=results.labels.model(name))
             found[heading] = with_fewest_digits(solution, stored)

@@ -52,17 +52,12 @@ class Solution:
     def results(self) -> RunResults:
         return RunResults(self.model.run)
 
-    @property
-    def is_refitted(self) -> bool:
-        """Whether the model was fitted again, without the rows of the local site."""
-        return len(self.model.positions) < len(self.general_model.positions)
-
     @cached_property
     def equation(self) -> list[str]:
         """The lines of the equation of the fit that answers, if it has one."""
         model, describe = self.model, self.model.recipe.model.describe
         lines = self.results.models[model.name].get("equation", [])
-        if not (lines and describe and self.is_refitted):
+        if not (lines and describe and self.model.is_refitted):
             return lines
         context = fit_context(model.pipeline, model.table)
         return describe(model.pipeline["model"].estimator_, context)["equation"]

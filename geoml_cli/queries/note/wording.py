@@ -195,7 +195,7 @@ def model_in_words(solution: Solution) -> str:
     lines: list[str] = [Message("note.model_is", **about)]
     if weights := record.get("weights"):
         lines.append(Message("note.blend", shares=run_text.shares(weights)))
-    if solution.is_refitted:
+    if model.is_refitted:
         lines.append(Message("note.refitted"))
     if not solution.equation:
         lines.append(Message("note.no_equation"))
