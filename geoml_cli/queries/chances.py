@@ -126,7 +126,8 @@ class Chances:
         for event, revision in zip(self.events, self.revisions, strict=True):
             chances = _by_source(event, sources)
             columns.append(revision(chances) if revision else chances[:, 0])
-        by_event = np.column_stack(columns)
+        # A sum of chances can pass 1 by rounding, which would leave a negative one for the rest.
+        by_event = np.column_stack(columns).clip(max=1)
         if not self.cumulative:
             return by_event / by_event.sum(axis=1, keepdims=True)
         # Where two corrections cross, the milder grade gives way, so no chance is lowered.

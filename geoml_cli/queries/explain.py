@@ -147,9 +147,8 @@ def _outputs_of_distinct(
     Mixtures repeat: the empty subset gives the background, the full one gives the row itself, and
     measurements are rounded.
     """
-    groups = (
-        pd.DataFrame(X).groupby(np.flatnonzero(used).tolist(), dropna=False).ngroup().to_numpy()
-    )
+    columns = np.flatnonzero(used).tolist()
+    groups = pd.DataFrame(X).groupby(columns, dropna=False).ngroup().to_numpy()
     distinct = np.empty((groups.max() + 1, X.shape[1]))
     distinct[groups] = X
     return predict(distinct)[groups]

@@ -1,5 +1,7 @@
 """A chance that `solve`, a chart or `predict` gives is the true one, whatever the model."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import geoml_cli as api
 from geoml_cli.evaluation.calibration import needed_revision
 from geoml_cli.fitting import fit_cache
-from geoml_cli.queries.chances import Trend
+from geoml_cli.queries.chances import Chances, Trend
 
 GRADES = {"classes": ["stable", "unstable"]}
 MODELS = {
@@ -124,3 +126,11 @@ def test_the_cases_of_one_site_count_for_less():
     happened = random.random(len(sites)) < expit(logit(chances) + np.array([-3, -1.5, 1])[sites])
     assert needed_revision(chances[:, None], happened, np.arange(len(sites)))
     assert needed_revision(chances[:, None], happened, sites) is None
+
+
+def test_rounding_leaves_no_corrected_chance_below_zero():
+    scores = np.array([[0, 0.5 + 2e-16, 0.5]])
+    known = Mock(prediction=Mock(class_scores=scores))
+    chances = Chances(known, np.arange(1), Mock(is_the_model=True), ordered=True)
+    chances.revisions = [None, lambda sources: sources[:, 0] / 2]
+    assert scores.sum() > 1 and chances.of(scores, scores).tolist() == [[0, 0.75, 0.25]]
