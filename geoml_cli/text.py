@@ -37,6 +37,18 @@ def printable(text: object) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), words)
 
 
+def shown(value: float | str) -> str:
+    """Write a label, a number, or the word for a missing value."""
+    if isinstance(value, str):
+        return value
+    return Message("queries.missing_value") if math.isnan(value) else f"{value:g}"
+
+
+def number(value: float | str, digits: int = 4) -> str:
+    """Write a value to some significant digits, without an exponent for ordinary sizes."""
+    return shown(value if isinstance(value, str) else float(f"{value:.{digits}g}"))
+
+
 def rounded(value: float, step: float = 0, way: str = ROUND_HALF_EVEN, like: float = 0) -> str:
     """Round a number for people, to the coarsest decimal place that is no larger than `step`.
 

@@ -120,7 +120,7 @@ class Plane(ChartLayout):
                     # Looking further ahead each time keeps the rounds few.
                     if reach:
                         new = ndimage.binary_dilation(new, None, reach) & unmeasured[name]
-                    depths = self._dip_depths(name, self.nodes[new.ravel()])[:, side]
+                    depths = self._dip_depths(name, self.nodes[new.ravel()], side)
                     margins[new] = np.maximum(margins[new], depths)
                     if ((slack[new] >= 0) & (slack[new] < depths)).any():
                         self.dipped.add(name)
@@ -128,7 +128,7 @@ class Plane(ChartLayout):
                     reach += 2
         return margins[nearest]
 
-    def _dip_depths(self, name: str, points: np.ndarray) -> np.ndarray:
+    def _dip_depths(self, name: str, points: np.ndarray, side: int) -> np.ndarray:
         """Return the depth of any dip along one input, at these points. A real optimum is none."""
         inputs = self.inputs(points)
 
@@ -139,10 +139,9 @@ class Plane(ChartLayout):
             return np.where(possible[:, None], X, self.model.cases[0]), possible
 
         values = inputs[name]
-        depths = self._dips.depths(name, values, self.forecast(points), change)
-        real = [v for v in np.unique(values[depths.any(axis=1)]) if self._dips.is_real(name, v)]
-        depths[np.isin(values, real)] = 0
-        return depths
+        depths = self._dips.depths(name, values, self.forecast(points), change)[:, side]
+        real = [v for v in np.unique(values[depths > 0]) if self._dips.is_real(name, v)]
+        return np.where(np.isin(values, real), 0, depths)
 
     @cached_property
     def _dips(self) -> Dips:

@@ -263,7 +263,7 @@ def write_chart(
     results = RunResults(run)
     if caption := " ".join(how_to_read(results, chart)):
         LOGGER.info(caption)
-    warnings = [*model.skill_warnings(), *remarks(results, chart), *model.correction_notes()]
+    warnings = [*model.skill_warnings, *remarks(results, chart), *model.correction_notes()]
     if local := local_record(model):
         warnings += local["warnings"]
     if outside := [held["feature"] for held in chart.about["held"] if held["outside_range"]]:

@@ -14,10 +14,9 @@ from geoml_cli.queries import hazard
 from geoml_cli.queries.design_search import FIRST_SIDE
 from geoml_cli.queries.extrapolation import reach_of
 from geoml_cli.queries.forecast import DRAWS, Forecast, Tails, check_tail
-from geoml_cli.queries.past_cases import number
 from geoml_cli.queries.predict import fractile_column
 from geoml_cli.queries.stored_model import StoredModel
-from geoml_cli.text import named_outcome, rounded_with_ends, suggestion
+from geoml_cli.text import named_outcome, number, rounded_with_ends, suggestion
 
 DEFAULT_RISK = 0.1
 # A range whose ends differ by more than this factor is searched on a logarithmic scale.

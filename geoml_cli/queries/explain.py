@@ -17,14 +17,14 @@ from geoml_cli.models.declaration import ResultTable
 from geoml_cli.models.scores import PIECE_CELLS
 from geoml_cli.queries.forecast import Forecast
 from geoml_cli.queries.hazard import grade_index, hazard_grades
-from geoml_cli.queries.past_cases import case_text, shown
+from geoml_cli.queries.past_cases import case_text
 from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.rows import Rows
 from geoml_cli.queries.stored_model import BATCH_ROWS, StoredModel
 from geoml_cli.runs.design_record import PastCase
 from geoml_cli.runs.stored_table import as_labels
 from geoml_cli.seeds import Seeds
-from geoml_cli.text import named_outcome, rounded
+from geoml_cli.text import named_outcome, rounded, shown
 
 if TYPE_CHECKING:
     from geoml_cli.report.panel import Plot

@@ -11,7 +11,7 @@ from geoml_cli.messages import Message
 from geoml_cli.queries.hazard import chance_of, hazard_name
 from geoml_cli.queries.stored_model import LocalCases, StoredModel
 from geoml_cli.runs.design_record import LocalRecord
-from geoml_cli.text import listing
+from geoml_cli.text import listing, number
 
 # An offset below this share of the interval's width, before and after, is not worth naming.
 SMALL_OFFSET = 0.1
@@ -74,7 +74,7 @@ def _of_values(model: StoredModel, local: LocalCases, found: LocalFindings) -> M
         place = Message("local.on_trend")
     else:
         unit = model.data.units.get(model.table.target, "")
-        size = f"{float(f'{abs(found.offset):.2g}'):g} {unit}".strip()
+        size = f"{number(abs(found.offset), 2)} {unit}".strip()
         # A share of a negative quantity would leave "above" in doubt.
         if found.share is not None and middle > 0:
             size = f"{abs(found.share):.0%}"
@@ -139,10 +139,11 @@ def against_design(model: StoredModel, hazard: list[int], risk: float) -> Iterat
     """Warn of local cases that had the hazard, although a design at this risk would allow them."""
     if not (local := model.local) or not model.chances or not hazard:
         return
-    is_allowed = chance_of(hazard, _own_chances(model, local)) <= risk
     if surprise := surprising_grade(model, hazard):
         yield surprise
-    elif count := int(np.isin(local.actual[is_allowed], hazard).sum()):
+        return
+    is_allowed = chance_of(hazard, _own_chances(model, local)) <= risk
+    if count := int(np.isin(local.actual[is_allowed], hazard).sum()):
         about = {"count": count, "allowed": int(is_allowed.sum())}
         yield Message("local.failed_within", grade=hazard_name(model.table, hazard), **about)
 

@@ -10,7 +10,7 @@ from geoml_cli.models.scaling import LogScaler
 from geoml_cli.queries.stored_model import StoredModel
 from geoml_cli.runs.design_record import PastCase
 from geoml_cli.runs.stored_table import as_labels
-from geoml_cli.text import named_outcome
+from geoml_cli.text import named_outcome, number
 
 
 def nearest_cases(model: StoredModel, X: np.ndarray, count: int, among: np.ndarray) -> np.ndarray:
@@ -55,15 +55,3 @@ def case_text(record: PastCase, target: str) -> str:
         values=[f"{name} = {number(value)}" for name, value in record["values"].items()],
         sources=[Message(f"queries.source_{key}", value=v) for key, v in sources.items()],
     )
-
-
-def shown(value: float | str) -> str:
-    """Write a label, a number, or the word for a missing value."""
-    if isinstance(value, str):
-        return value
-    return Message("queries.missing_value") if np.isnan(value) else f"{value:g}"
-
-
-def number(value: float | str, digits: int = 4) -> str:
-    """Write a value to some significant digits, without an exponent for ordinary sizes."""
-    return shown(value if isinstance(value, str) else float(f"{value:.{digits}g}"))

@@ -24,13 +24,13 @@ from geoml_cli.queries.forecast import (
     exact_forecast,
 )
 from geoml_cli.queries.local_findings import local_record, unlike_local_cases
-from geoml_cli.queries.past_cases import case_record, nearest_cases, shown
+from geoml_cli.queries.past_cases import case_record, nearest_cases
 from geoml_cli.queries.rows import Inputs, Rows
 from geoml_cli.queries.stored_model import BATCH_ROWS, StoredModel
 from geoml_cli.runs.design_record import PastCase
 from geoml_cli.runs.stored_table import as_labels
 from geoml_cli.runs.text import model_warnings, serious_findings
-from geoml_cli.text import listing
+from geoml_cli.text import listing, shown
 
 SEPARATOR = "; "
 # A caution is given if more than this share of the draws lie outside the training range.
@@ -47,7 +47,7 @@ def warnings_about(model: StoredModel, confidence: float) -> Iterator[str]:
     run = model.run
     if model.data.synthetic:
         yield Message("queries.synthetic_model")
-    yield from model.skill_warnings()
+    yield from model.skill_warnings
     yield from model_warnings(run.metrics, model.name)
     yield from model.correction_notes()
     needed, actual = conformal.units_needed(confidence), model.held_out.actual

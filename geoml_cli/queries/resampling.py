@@ -79,8 +79,9 @@ class Resampler:
             gap = log_odds_of(self.grades, own, 1e-6) - log_odds_of(self.grades, plain, 1e-6)
             variances += gap**2
         if shift := model.shift:
+            unshifted = model.unshifted_chances(X)
             low, high = (
-                log_odds_of(self.grades, shift.given(end, model.unshifted_chances(X)), 1e-6)
+                log_odds_of(self.grades, shift.given(end, unshifted), 1e-6)
                 for end in (shift.mean - shift.deviation, shift.mean + shift.deviation)
             )
             variances += ((high - low) / 2) ** 2

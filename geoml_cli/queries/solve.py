@@ -15,11 +15,12 @@ from geoml_cli.queries.dips import Dips
 from geoml_cli.queries.forecast import Forecast, check_tail, exact_forecast
 from geoml_cli.queries.links import Values
 from geoml_cli.queries.local_findings import local_record, surprising_grade
-from geoml_cli.queries.past_cases import case_record, nearest_cases, shown
+from geoml_cli.queries.past_cases import case_record, nearest_cases
 from geoml_cli.queries.predict import Predictor
 from geoml_cli.queries.reading import FixedInputs
 from geoml_cli.queries.resampling import Resampler
 from geoml_cli.runs.design_record import Design, FoundDesign, NoDesign, Resampled
+from geoml_cli.text import shown
 
 # This many rows of a table are solved together.
 BATCH_CASES = 50

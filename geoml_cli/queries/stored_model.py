@@ -90,7 +90,7 @@ class StoredModel:
         pipeline = cached_fit(fit, recipe, *_fit_inputs(self.data, self.table, self.blocks))
         return replace(self, recipe=recipe, pipeline=pipeline)
 
-    @property
+    @cached_property
     def is_refitted(self) -> bool:
         """Whether it was fitted again, without the rows of the local site."""
         return len(self.recipe.rows) < len(self.run.recipe(self.name)["rows"])
@@ -176,8 +176,9 @@ class StoredModel:
         is_power_law = getattr(self.pipeline["model"].estimator_, "is_product_", False)
         return is_power_law or any(each.preprocess.target == "log" for each in recipes)
 
+    @cached_property
     def skill_warnings(self) -> list[Message]:
-        """Return a warning unless the model clearly beat a guess in its test."""
+        """A warning, unless the model clearly beat a guess in its test."""
         return Verdict(RunResults(self.run), self.name).skill_warnings()
 
     def correction_notes(self) -> list[Message]:

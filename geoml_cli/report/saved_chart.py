@@ -12,7 +12,7 @@ from geoml_cli.report.results import RunResults
 from geoml_cli.runs.folder import Folder
 from geoml_cli.runs.record import AxisRecord, ChartRecord, HeldRecord
 from geoml_cli.runs.text import short_coverage
-from geoml_cli.text import listing, rounded
+from geoml_cli.text import listing, number, rounded
 
 # A point is near the cases if a training row lies within this share of the axes' lengths.
 NEAR = 0.1
@@ -183,7 +183,7 @@ def _held(results: RunResults, held: HeldRecord) -> str:
     value = held["value"]
     if isinstance(value, float):
         # A stated value is shown as it was typed. A median needs no more than four digits.
-        shown = f"{value:g}" if held["source"] == "stated" else f"{float(f'{value:.4g}'):g}"
+        shown = f"{value:g}" if held["source"] == "stated" else number(value)
     else:
         shown = value or Message("figures.held_missing")
     name = results.labels.column(held["feature"])

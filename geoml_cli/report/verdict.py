@@ -134,16 +134,14 @@ class Verdict:
 
     def skill_warnings(self) -> list[Message]:
         """Warn whoever designs by this model, unless it clearly beat a guess."""
-        if self.lead is None or (self.lead.is_ahead and self.lead.beyond_luck):
+        if self.lead is None:
             return []
+        if not self.lead.is_ahead:
+            return [Message("note.no_better")]
         # A design rests on the chances, which can be clearly better where the grades are not.
-        if (
-            self.lead.is_ahead
-            and (auc := self.model["intervals"].get("auc_macro"))
-            and auc[0] > 0.5
-        ):
-            return []
-        return [Message("note.unproven" if self.lead.is_ahead else "note.no_better")]
+        auc = self.model["intervals"].get("auc_macro")
+        is_proven = self.lead.beyond_luck or (auc and auc[0] > 0.5)
+        return [] if is_proven else [Message("note.unproven")]
 
     @property
     def _has_rule(self) -> bool:

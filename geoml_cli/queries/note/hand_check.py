@@ -7,7 +7,7 @@ import numpy as np
 from geoml_cli import formula
 from geoml_cli.errors import InputError
 from geoml_cli.queries.note.solution import Solution
-from geoml_cli.queries.past_cases import number
+from geoml_cli.text import number
 
 # The share by which the rounding may move a design. It leaves the checker as much again of 0.1%.
 TOLERANCE = 0.0005

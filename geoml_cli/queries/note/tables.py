@@ -6,12 +6,12 @@ import numpy as np
 
 from geoml_cli.messages import Message, all_templates, reworded
 from geoml_cli.queries.note.solution import Solution
-from geoml_cli.queries.past_cases import number, shown
 from geoml_cli.report.panel import shortened
 from geoml_cli.runs.design_record import FoundDesign, SecondOpinion
 from geoml_cli.runs.design_text import rounded_limit, rounded_range
 from geoml_cli.runs.stored_table import as_labels
 from geoml_cli.runs.text import TextTable
+from geoml_cli.text import number, shown
 
 BLANK = "\N{EN DASH}"
 # What fits across a printed page.

@@ -9,7 +9,6 @@ from geoml_cli.queries.hazard import chance_of
 from geoml_cli.queries.local_findings import local_record
 from geoml_cli.queries.note.solution import Solution
 from geoml_cli.queries.note.tables import cautions, for_checker, stated_value
-from geoml_cli.queries.past_cases import number
 from geoml_cli.queries.sentences import what_bounds, what_to_test
 from geoml_cli.report.labels import metric_name
 from geoml_cli.runs import text as run_text
@@ -22,7 +21,7 @@ from geoml_cli.runs.design_text import (
 )
 from geoml_cli.runs.files import digest
 from geoml_cli.runs.record import is_baseline
-from geoml_cli.text import listing, rounded_with_ends
+from geoml_cli.text import listing, number, rounded_with_ends
 
 
 def _quantity(solution: Solution, name: str, value: float | str) -> str:
@@ -177,7 +176,7 @@ def _opinions_on_case(solution: Solution) -> list[str]:
 
 def doubts(solution: Solution) -> Iterator[str]:
     """Warn if the model did not beat a guess, or if another allows clearly less than a design."""
-    yield from solution.model.skill_warnings()
+    yield from solution.model.skill_warnings
     names = [
         solution.results.labels.model(model)
         for model, by_row in solution.opinions.items()
